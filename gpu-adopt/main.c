@@ -1,0 +1,55 @@
+#include <stdio.h>
+
+#include "base/list.h"
+#include "command.h"
+#include "config.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char *argv[]);
+	const char *summary;
+} commands[] = {
+	{"enable", command_enable, "Confine SSH logins on this node to their jobs"},
+	{"disable", command_disable, "Undo enable"},
+};
+
+int command_fail(const struct error *error)
+{
+	(void)fprintf(stderr, "gpu-adopt: %s\n", error->text);
+	return EXIT_FAULT;
+}
+
+int command_help(int option, const char *help)
+{
+	(void)fputs(help, option == 'h' ? stdout : stderr);
+	return option == 'h' ? EXIT_FINE : EXIT_USAGE;
+}
+
+static void list_commands(FILE *stream)
+{
+	(void)fputs("Usage: gpu-adopt COMMAND [--help]\n\n", stream);
+	for (size_t i = 0; i < LENGTH(commands); i++)
+		(void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+}
+
+int main(int argc, char *argv[])
+{
+	const char *name = argc > 1 ? argv[1] : "";
+
+	for (size_t i = 0; i < LENGTH(commands); i++)
+		if (text_equal(name, commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+
+	if (text_equal(name, "--version")) {
+		puts("gpu-adopt " VERSION);
+		return EXIT_FINE;
+	}
+	if (text_equal(name, "--help") || text_equal(name, "-h")) {
+		list_commands(stdout);
+		return EXIT_FINE;
+	}
+	if (*name)
+		(void)fprintf(stderr, "gpu-adopt: there is no command \"%s\"\n", name);
+	list_commands(stderr);
+	return EXIT_USAGE;
+}

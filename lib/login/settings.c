@@ -1,0 +1,173 @@
+#include "login/settings.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/paths.h"
+
+#define SETTINGS_MAX (64 << 10)
+
+enum kind { TEXT, BOOLEAN, ACTION, LOG_LEVEL, NO_EFFECT };
+
+struct key {
+	const char *name;
+	enum kind kind;
+	size_t offset, size;
+	const char *choices;
+};
+
+#define KEY(member, kind, choices)                                                                                     \
+	{#member, kind, offsetof(struct settings, member), sizeof(((struct settings *)0)->member), choices}
+
+static const struct key keys[] = {
+	KEY(admins, TEXT, "a shorter list"),
+	KEY(exempt, TEXT, "a shorter list"),
+	KEY(enforce, BOOLEAN, "yes or no"),
+	KEY(slurm_conf, TEXT, "a shorter path"),
+	KEY(action_no_jobs, ACTION, "deny or ignore"),
+	KEY(action_unknown, ACTION, "newest, allow or deny"),
+	KEY(action_adopt_failure, ACTION, "deny or allow"),
+	KEY(action_generic_failure, ACTION, "deny, ignore or allow"),
+	KEY(disable_x11, BOOLEAN, "0 or 1"),
+	KEY(join_container, BOOLEAN, "true or false"),
+	KEY(nodename, TEXT, "a shorter name"),
+	KEY(service, TEXT, "a shorter name"),
+	{"log_level", LOG_LEVEL, offsetof(struct settings, log_admissions), sizeof(bool), NULL},
+	/* Root is always ignored, and nobody is asked about a user's only job. */
+	{"ignore_root", NO_EFFECT, 0, 0, NULL},
+	{"single_job_skip_rpc", NO_EFFECT, 0, 0, NULL},
+};
+
+#define WORD_INDEX(words, value) word_index(words, LENGTH(words), value)
+
+static int word_index(const char *const words[], size_t count, const char *value)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_equal_nocase(words[i], value))
+			return (int)i;
+	return -EINVAL;
+}
+
+static int store(const struct key *key, const char *value, void *member)
+{
+	static const char *const booleans[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+	static const char *const below_info[] = {"quiet", "fatal", "error", "0", "1", "2"};
+	static const char *const actions[] = {
+		[ACTION_DENY] = "deny",
+		[ACTION_ALLOW] = "allow",
+		[ACTION_IGNORE] = "ignore",
+		[ACTION_NEWEST] = "newest",
+	};
+	int index;
+
+	switch (key->kind) {
+	case TEXT:
+		return strlen(value) < key->size ? text_format(member, key->size, "%s", value) : -EINVAL;
+	case BOOLEAN:
+		index = WORD_INDEX(booleans, value);
+		if (index >= 0)
+			*(bool *)member = index % 2;
+		return index;
+	case ACTION:
+		index = WORD_INDEX(actions, value);
+		if (index < 0 || !strstr(key->choices, actions[index]))
+			return -EINVAL;
+		*(enum action *)member = (enum action)index;
+		return 0;
+	case LOG_LEVEL:
+		*(bool *)member = WORD_INDEX(below_info, value) < 0;
+		return 0;
+	case NO_EFFECT:
+		break;
+	}
+	return 0;
+}
+
+static char *unquote(char *value)
+{
+	size_t length = strlen(value);
+
+	if (length < 2 || !strchr("\"'", value[0]) || value[length - 1] != value[0])
+		return value;
+	value[length - 1] = '\0';
+	return value + 1;
+}
+
+/* Applies one "key = value". */
+static int apply(struct settings *settings, char *assignment, struct error *error)
+{
+	char *value = assignment;
+	const char *name = text_trim(strsep(&value, "="));
+
+	for (const struct key *key = keys; key < keys + LENGTH(keys); key++) {
+		if (!text_equal_nocase(key->name, name))
+			continue;
+		if (!value)
+			return error_set(error, EINVAL, "%s needs \"=\" and a value", key->name);
+		value = unquote(text_trim(value));
+		if (store(key, value, (char *)settings + key->offset) < 0)
+			return error_set(error, EINVAL, "%s cannot be \"%.40s\"; use %s", key->name, value,
+					 key->choices);
+		return 0;
+	}
+	(void)TEXT_APPEND(settings->unknown_keys, "%s%s", *settings->unknown_keys ? ", " : "", name);
+	return 0;
+}
+
+static int apply_file(struct settings *settings, const char *path, struct error *error)
+{
+	CLEANUP(free_text) char *text = NULL;
+	struct stat status;
+	struct error cause;
+	int r = 0;
+
+	if (stat(path, &status) < 0)
+		return errno == ENOENT ? 0 : error_system(error, errno, "cannot read %s", path);
+	if ((status.st_uid != 0 && status.st_uid != geteuid()) || (status.st_mode & (S_IWGRP | S_IWOTH)))
+		return error_set(error, EPERM, "%s must belong to root, and only root may write it", path);
+	ssize_t length = file_read(path, SETTINGS_MAX, &text);
+	if (length < 0)
+		return error_system(error, (int)length, "cannot read %s", path);
+	if (strlen(text) != (size_t)length)
+		return error_set(error, EINVAL, "%s holds NUL bytes; save it as UTF-8", path);
+
+	char *rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0); /* a byte order mark */
+	for (unsigned number = 1; rest; number++) {
+		char *line = strsep(&rest, "\n");
+
+		line = text_trim(strsep(&line, "#"));
+		if (*line && apply(settings, line, &cause) < 0 && r == 0)
+			r = error_set(error, EINVAL, "%s:%u: %s", path, number, cause.text);
+	}
+	return r;
+}
+
+int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[],
+		  struct error *error)
+{
+	char path[PATH_SIZE];
+	struct error cause;
+
+	*settings = (struct settings){
+		.admins = "sudo,wheel",
+		.enforce = true,
+		.action_unknown = ACTION_NEWEST,
+		.join_container = true,
+		.log_admissions = true,
+		.service = "*",
+	};
+	int r = TEXT_FORMAT(path, "%s" SETTINGS_FILE, root);
+	r = r < 0 ? error_system(error, r, "%s", root) : apply_file(settings, path, error);
+
+	for (int i = 0; i < argc; i++) {
+		CLEANUP(free_text) char *argument = strdup(argv[i]);
+
+		if (!argument)
+			return error_system(error, ENOMEM, "cannot read the module's arguments");
+		if (apply(settings, argument, &cause) < 0 && r == 0)
+			r = error_set(error, EINVAL, "module argument %s", cause.text);
+	}
+	return r;
+}

@@ -1,0 +1,39 @@
+/* The settings: /etc/security/gpu-adopt.conf, then the module's arguments, which win. */
+#pragma once
+
+#include "base/error.h"
+#include "base/file.h"
+
+enum action {
+	ACTION_DENY,
+	ACTION_ALLOW,  /* admit, unconfined */
+	ACTION_IGNORE, /* leave the decision to the rest of the PAM stack */
+	ACTION_NEWEST,
+};
+
+struct settings {
+	char admins[512]; /* groups */
+	char exempt[2048]; /* users and groups */
+	bool enforce;
+	char slurm_conf[PATH_SIZE];
+
+	/* pam_slurm_adopt's */
+	enum action action_no_jobs;
+	enum action action_unknown;
+	enum action action_adopt_failure;
+	enum action action_generic_failure;
+	bool disable_x11;
+	bool join_container;
+	bool log_admissions;
+	char nodename[128];
+	char service[64];
+
+	char unknown_keys[256]; /* for the log; they are otherwise ignored */
+};
+
+/*
+ * Reads the file below `root` ("" on a live system) and the arguments. After an error the settings hold every
+ * value that could be read, so that `admins` still applies.
+ */
+int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[],
+		  struct error *error);
