@@ -1,1 +1,4 @@
-lib_sources += files()
+lib_sources += files(
+  'pam_line.c',
+  'pam_stack.c',
+)
