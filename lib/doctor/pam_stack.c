@@ -91,7 +91,6 @@ static int add_entry(struct reader *reader, const struct place *place, enum pam_
 	return r < 0 ? error_system(reader->error, r, "cannot read %s", place->file) : 0;
 }
 
-// NOLINTBEGIN(misc-no-recursion): includes nest, down to PAM_DEPTH_MAX.
 static int read_file(struct reader *reader, const char *name, struct place place);
 
 static int read_include(struct reader *reader, const struct place *place, const char *name, bool typed, bool substack)
@@ -173,7 +172,6 @@ static int read_file(struct reader *reader, const char *name, struct place place
 	}
 	return 0;
 }
-// NOLINTEND(misc-no-recursion)
 
 int pam_stack_read(struct pam_stack *stack, const struct pam_source *source, const char *type, struct error *error)
 {

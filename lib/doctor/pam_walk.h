@@ -1,0 +1,14 @@
+/* Running a stack as libpam's dispatcher does, without calling any module. */
+#pragma once
+
+#include "doctor/pam_stack.h"
+
+struct pam_outcome {
+	int status;                    /* what pam_acct_mgmt or pam_open_session would return */
+	const struct pam_entry *cause; /* the entry that set it, or NULL if none did */
+};
+
+/* Called for each module that is reached, in order. Returns its answer, below PAM_INCOMPLETE. */
+typedef int pam_answer_function(const struct pam_entry *entry, void *context);
+
+struct pam_outcome pam_walk(const struct pam_stack *stack, pam_answer_function *answer, void *context);
