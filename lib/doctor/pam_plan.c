@@ -217,8 +217,8 @@ static int take_settings(struct editor *editor)
 
 static int check_service_file(struct editor *editor)
 {
-	const struct pam_draft *own = editor->drafts.items;
-	const char *generator = pam_file_generator(own->path, own->text);
+	const struct pam_change *own = editor->plan->items;
+	const char *generator = pam_file_generator(own->path, own->before);
 
 	if (generator)
 		return error_set(editor->error, EPERM,
@@ -304,7 +304,10 @@ static int verify(struct editor *editor)
 
 		const struct pam_entry *cause = pam_person_walk(&root, &editor->bare[phase]).cause;
 		if (!cause)
-			cause = editor->bare[phase].items;
+			return error_set(editor->error, EPERM,
+					 "%s: no %s line succeeds for root, so root is locked out.\n"
+					 "  Add \"%s required pam_unix.so\".",
+					 plan->items->path, types[phase], types[phase]);
 		r = error_set(editor->error, EPERM,
 			      "%s:%u: this line locks root out, and root is the way back in when all else fails.\n"
 			      "  Let root pass it. sshd's PermitRootLogin can limit root instead.",

@@ -141,6 +141,17 @@ static void test_session_block_goes_before_a_short_cut_that_would_pass_it(void *
 	assert_guarded();
 }
 
+static void test_session_block_stays_out_of_a_jump(void **state)
+{
+	(void)state;
+	put(SSHD,
+	    "account required pam_unix.so\nsession required pam_systemd.so\n"
+	    "session [default=1] pam_permit.so\nsession sufficient pam_unix.so\nsession required pam_permit.so\n");
+	gpu_adopt("enable", 0);
+	assert_contains(get(SSHD), "pam_systemd.so\n# BEGIN");
+	assert_guarded();
+}
+
 static void test_dry_run_shows_a_diff_and_writes_nothing(void **state)
 {
 	(void)state;
@@ -183,6 +194,8 @@ static void test_unsafe_edits_are_refused_with_their_cause(void **state)
 	}
 	put(SSHD, "account required pam_unix.so\n");
 	assert_refused("session include other");
+	put(SSHD, "account optional pam_deny.so\nsession required pam_unix.so\n");
+	assert_refused("no account line succeeds for root");
 }
 
 static void test_jobless_users_get_in_only_where_the_settings_mean_it(void **state)
@@ -217,6 +230,7 @@ int main(void)
 		SCRATCH_TEST(test_hand_written_lines_are_taken_over),
 		SCRATCH_TEST(test_second_run_changes_nothing_until_the_settings_do),
 		SCRATCH_TEST(test_session_block_goes_before_a_short_cut_that_would_pass_it),
+		SCRATCH_TEST(test_session_block_stays_out_of_a_jump),
 		SCRATCH_TEST(test_dry_run_shows_a_diff_and_writes_nothing),
 		SCRATCH_TEST(test_generated_file_is_never_edited),
 		SCRATCH_TEST(test_unsafe_edits_are_refused_with_their_cause),
