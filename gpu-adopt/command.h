@@ -17,3 +17,4 @@ int command_help(int option, const char *help);
 
 int command_enable(int argc, char *argv[]);
 int command_disable(int argc, char *argv[]);
+int command_status(int argc, char *argv[]);

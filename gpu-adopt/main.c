@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
 	{"enable", command_enable, "Confine SSH logins on this node to their jobs"},
 	{"disable", command_disable, "Undo enable"},
+	{"status", command_status, "Show which job you are in, and your other jobs here"},
 };
 
 int command_fail(const struct error *error)

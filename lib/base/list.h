@@ -7,7 +7,8 @@
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 #define FOR_EACH(item, list)                                                                                           \
-	for (__auto_type item = (list)->items; (item) && (item) < (list)->items + (list)->count; (item)++)
+	for (__typeof__(*(list)->items) *(item) = (list)->items; (item) && (item) < (list)->items + (list)->count;     \
+	     (item)++)
 
 /* Appends a zeroed item and returns it, or NULL if memory is short. Earlier items may move. */
 #define LIST_ADD(list) ((__typeof__((list)->items))list_add(&(list)->items, &(list)->count, sizeof(*(list)->items)))

@@ -20,7 +20,11 @@ static ssize_t read_proc_file(pid_t pid, const char *file, char **ret)
 
 int process_read(pid_t pid, struct process *ret)
 {
-	enum { STATE = 3, PARENT = 4, STARTED = 22 }; /* fields of stat, as proc(5) counts them */
+	enum {
+		STATE = 3,
+		PARENT = 4,
+		STARTED = 22
+	}; /* fields of stat, as proc(5) counts them */
 	CLEANUP(free_text) char *text = NULL;
 	uint64_t parent = 0;
 

@@ -1,6 +1,8 @@
 /* Running a helper program. It inherits nothing: no environment, signal state or standard descriptor. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/deadline.h"
 #include "base/error.h"
 

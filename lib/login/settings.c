@@ -9,7 +9,13 @@
 
 #define SETTINGS_MAX (64 << 10)
 
-enum kind { TEXT, BOOLEAN, ACTION, LOG_LEVEL, NO_EFFECT };
+enum kind {
+	TEXT,
+	BOOLEAN,
+	ACTION,
+	LOG_LEVEL,
+	NO_EFFECT
+};
 
 struct key {
 	const char *name;
@@ -19,13 +25,16 @@ struct key {
 };
 
 #define KEY(member, kind, choices)                                                                                     \
-	{#member, kind, offsetof(struct settings, member), sizeof(((struct settings *)0)->member), choices}
+	{                                                                                                              \
+#member, kind, offsetof(struct settings, member), sizeof(((struct settings *)0)->member), choices      \
+	}
 
 static const struct key keys[] = {
 	KEY(admins, TEXT, "a shorter list"),
 	KEY(exempt, TEXT, "a shorter list"),
 	KEY(enforce, BOOLEAN, "yes or no"),
 	KEY(slurm_conf, TEXT, "a shorter path"),
+	KEY(has_task_prolog, BOOLEAN, "yes or no"),
 	KEY(action_no_jobs, ACTION, "deny or ignore"),
 	KEY(action_unknown, ACTION, "newest, allow or deny"),
 	KEY(action_adopt_failure, ACTION, "deny or allow"),
@@ -144,8 +153,7 @@ static int apply_file(struct settings *settings, const char *path, struct error 
 	return r;
 }
 
-int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[],
-		  struct error *error)
+int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[], struct error *error)
 {
 	char path[PATH_SIZE];
 	struct error cause;
@@ -170,4 +178,15 @@ int settings_load(struct settings *settings, const char *root, int argc, const c
 			r = error_set(error, EINVAL, "module argument %s", cause.text);
 	}
 	return r;
+}
+
+struct scheduler_options settings_for_scheduler(const struct settings *settings, const char *root)
+{
+	return (struct scheduler_options){
+		.root = root,
+		.node = settings->nodename,
+		.config = settings->slurm_conf,
+		.x11 = !settings->disable_x11,
+		.namespaces = settings->join_container,
+	};
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "scheduler/scheduler.h"
 
 enum action {
 	ACTION_DENY,
@@ -12,10 +13,11 @@ enum action {
 };
 
 struct settings {
-	char admins[512]; /* groups */
+	char admins[512];  /* groups */
 	char exempt[2048]; /* users and groups */
 	bool enforce;
 	char slurm_conf[PATH_SIZE];
+	bool has_task_prolog; /* TaskProlog= runs slurm-hook in a way that cannot be seen */
 
 	/* pam_slurm_adopt's */
 	enum action action_no_jobs;
@@ -35,5 +37,7 @@ struct settings {
  * Reads the file below `root` ("" on a live system) and the arguments. After an error the settings hold every
  * value that could be read, so that `admins` still applies.
  */
-int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[],
-		  struct error *error);
+int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[], struct error *error);
+
+/* The options refer to the settings' strings. */
+struct scheduler_options settings_for_scheduler(const struct settings *settings, const char *root);

@@ -1,0 +1,99 @@
+/* watch-job JOB NODE SLURM_CONF: sleeps until one run of a job is over, then cleans up after it. */
+#include <syslog.h>
+
+#include "base/cleanup.h"
+#include "base/paths.h"
+#include "base/program.h"
+#include "cgroup/tree.h"
+#include "login/lifetime.h"
+#include "login/prepare.h"
+
+#define WORK_MILLISECONDS 10000
+#define UNSEEN_MILLISECONDS 10000
+
+/* Leaves the login's or the job's cgroups, whose end would be ours too. */
+static void stand_aside(void)
+{
+	static const char *const trackers[] = {"", "name=systemd", "freezer", "devices", "memory"};
+	CLEANUP(cgroups_free) struct cgroups current = {0};
+	struct cgroup own;
+	struct error error;
+
+	int r = cgroups_of_process(0, &current, &error);
+	for (size_t i = 0; r == 0 && i < LENGTH(trackers); i++) {
+		const struct cgroup *hierarchy = cgroups_find(&current, trackers[i]);
+
+		r = hierarchy ? cgroup_make_own(hierarchy, "watchers", &own, &error) : 0;
+		if (hierarchy && r == 0)
+			r = cgroup_move(&own, 0, &error);
+	}
+	if (r < 0)
+		syslog(LOG_WARNING, "%s", error.text);
+}
+
+static bool read_own_record(const char *job_id, struct record *record)
+{
+	struct error unused;
+	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(WORK_MILLISECONDS), &unused);
+
+	return record_read(job_id, record) == 0 && record->watcher == getpid();
+}
+
+/* After a Prolog: waits for the job to run, and prepares it so that its first login need not. */
+static void see_job_started(const struct scheduler_options *options, struct record *record)
+{
+	struct deadline last_seen = deadline_in(UNSEEN_MILLISECONDS);
+	struct scheduler scheduler;
+	struct error error;
+
+	for (int pause = 20; !record->job.keeper && deadline_pause(last_seen, pause); pause += pause < 500 ? 10 : 0) {
+		CLEANUP(jobs_free) struct jobs jobs = {0};
+		struct deadline deadline = deadline_in(WORK_MILLISECONDS);
+
+		if (scheduler_open(&scheduler, options, &error) == 0)
+			(void)scheduler_find_jobs(&scheduler, ANY_USER, deadline, &jobs, &error);
+		const struct job *job = jobs_find(&jobs, options->only_job);
+		if (job)
+			last_seen = deadline_in(UNSEEN_MILLISECONDS);
+		if (!read_own_record(options->only_job, record))
+			return;
+		if (!job || job->state != JOB_RUNNING)
+			continue;
+		if (prepare_job(&scheduler, job, deadline, &error) < 0)
+			syslog(LOG_WARNING, "cannot prepare job %s for logins: %s", job->id, error.text);
+		record->job = *job;
+	}
+}
+
+/* The job's other steps may outlast its keeper by a little. */
+static void await_hook_cgroups(const struct record *record)
+{
+	FOR_EACH(cgroup, &record->hook_made)
+		while (cgroup->ours && cgroup_stands(cgroup) && rmdir(cgroup->dir) < 0)
+			(void)deadline_pause(deadline_in(WORK_MILLISECONDS), 200);
+}
+
+int main(int argc, char *argv[])
+{
+	CLEANUP(record_free) struct record record = {0};
+
+	program_close_inherited();
+	if (argc != 4 || chdir("/") < 0) {
+		puts("watch-job is a part of pam_gpu_adopt, and not for use by hand");
+		return 2;
+	}
+	const struct scheduler_options options = {SYSTEM_ROOT, .node = argv[2], .config = argv[3], .only_job = argv[1]};
+	openlog("gpu-adopt", LOG_PID, LOG_AUTHPRIV);
+	stand_aside();
+	if (!read_own_record(argv[1], &record))
+		return 0;
+
+	see_job_started(&options, &record);
+	lifetime_sweep();
+	if (record.job.keeper)
+		process_await_end(record.job.keeper, record.job.started);
+	lifetime_end(argv[1], getpid());
+	await_hook_cgroups(&record);
+	lifetime_sweep();
+	return 0;
+}

@@ -1,0 +1,7 @@
+/* What on a node in use would notice that logins are confined from now on. */
+#pragma once
+
+#include "login/settings.h"
+
+/* Prints a line for each job or login that confinement would affect, and returns how many it printed. */
+unsigned impact_list(const struct settings *settings);

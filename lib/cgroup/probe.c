@@ -1,0 +1,71 @@
+#include "cgroup/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+
+bool probe_is_denied(const char *path)
+{
+	/* Asked apart: a filter that allowed only reading would deny the two together. */
+	return access(path, R_OK) < 0 && errno == EPERM && access(path, W_OK) < 0 && errno == EPERM;
+}
+
+int probe_verify(const struct strings *paths, struct error *error)
+{
+	FOR_EACH(path, paths) {
+		errno = 0;
+		if (probe_is_denied(*path) || errno == ENOENT)
+			continue;
+		if (errno)
+			return error_system(error, errno, "cannot tell whether %s is closed", *path);
+		return error_set(error, EPERM, "%s is not the job's, yet it would open", *path);
+	}
+	return 0;
+}
+
+/* Answers with a byte for each path. */
+static _Noreturn void probe_as_child(const struct cgroup *cgroup, const struct strings *paths, int fd)
+{
+	struct error unused;
+
+	if (cgroup_move(cgroup, 0, &unused) < 0)
+		_exit(EXIT_FAILURE);
+	FOR_EACH(path, paths)
+		if (write(fd, probe_is_denied(*path) ? "d" : "o", 1) != 1)
+			_exit(EXIT_FAILURE);
+	_exit(EXIT_SUCCESS);
+}
+
+int probe_cgroup(const struct cgroup *cgroup, const struct strings *paths, struct deadline deadline,
+		 struct strings *ret_denied, struct error *error)
+{
+	CLEANUP(free_text) char *answers = NULL;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return error_system(error, errno, "cannot probe %s", cgroup->dir);
+	CLEANUP(close_fd) int reader = ends[0];
+	pid_t child = fork();
+	if (child == 0)
+		probe_as_child(cgroup, paths, ends[1]);
+	int r = child < 0 ? -errno : 0;
+	close(ends[1]);
+	if (r < 0)
+		return error_system(error, r, "cannot probe %s", cgroup->dir);
+
+	ssize_t length = fd_read_all(reader, paths->count, deadline, &answers);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, length < 0 ? WNOHANG : 0);
+	if (length < 0)
+		return error_system(error, (int)length, "cannot probe %s", cgroup->dir);
+	if ((size_t)length != paths->count)
+		return error_set(error, EIO, "cannot enter %s to probe it", cgroup->dir);
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (answers[i] == 'd' && strings_add(ret_denied, paths->items[i]) < 0)
+			return error_system(error, ENOMEM, "cannot probe %s", cgroup->dir);
+	return 0;
+}

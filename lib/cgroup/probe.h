@@ -1,0 +1,15 @@
+/* Asking the kernel which device files open. access(2) runs the cgroup's device filter and never reaches a driver. */
+#pragma once
+
+#include "base/deadline.h"
+#include "cgroup/cgroup.h"
+
+/* Whether the caller's cgroup denies both reading and writing. No other failure counts as a denial. */
+bool probe_is_denied(const char *path);
+
+/* Fails unless each of the files is denied to the caller or does not exist. */
+int probe_verify(const struct strings *paths, struct error *error);
+
+/* The files among `paths` that are denied to a process in the cgroup, as found by a child that enters it. */
+int probe_cgroup(const struct cgroup *cgroup, const struct strings *paths, struct deadline deadline,
+		 struct strings *ret_denied, struct error *error);

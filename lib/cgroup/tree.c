@@ -1,0 +1,118 @@
+#include "cgroup/tree.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+
+typedef int visitor(const char *dir, void *context);
+
+/* Visits the children, then the directory. Users can make children in some layouts; PATH_SIZE bounds the depth. */
+static int walk(const char *dir, visitor *visit, void *context)
+{
+	CLEANUP(close_dir) DIR *entries = opendir(dir);
+	char child[PATH_SIZE];
+
+	if (!entries)
+		return errno == ENOENT ? 0 : -errno;
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
+			continue;
+		if (TEXT_FORMAT(child, "%s/%s", dir, entry->d_name) == 0 && walk(child, visit, context) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return visit(dir, context);
+}
+
+static int collect_processes(const char *dir, void *pids)
+{
+	char path[PATH_SIZE];
+	int r = TEXT_FORMAT(path, "%s/cgroup.procs", dir);
+
+	return r < 0 ? r : pids_read(path, pids);
+}
+
+int cgroup_processes(const struct cgroup *cgroup, struct pids *ret)
+{
+	return walk(cgroup->dir, collect_processes, ret);
+}
+
+int cgroup_identify(struct cgroup *cgroup)
+{
+	struct stat status;
+
+	if (stat(cgroup->dir, &status) < 0)
+		return -errno;
+	cgroup->inode = status.st_ino;
+	return 0;
+}
+
+bool cgroup_stands(const struct cgroup *cgroup)
+{
+	struct stat status;
+
+	return stat(cgroup->dir, &status) == 0 && status.st_ino == cgroup->inode;
+}
+
+static int kill_and_remove(const char *dir, void *unused)
+{
+	CLEANUP(pids_free) struct pids pids = {0};
+
+	(void)unused;
+	(void)collect_processes(dir, &pids);
+	FOR_EACH(pid, &pids)
+		if (*pid != getpid())
+			kill(*pid, SIGKILL);
+	/* On v1 a frozen process does not die until it is thawed. */
+	(void)attribute_write(dir, "freezer.state", "THAWED");
+	return rmdir(dir) < 0 && errno != ENOENT ? -errno : 0;
+}
+
+int cgroup_destroy(const struct cgroup *cgroup, struct deadline deadline)
+{
+	int r = 0;
+
+	while (cgroup_stands(cgroup)) {
+		/* From Linux 5.14 this also wins against a process that keeps forking. */
+		(void)attribute_write(cgroup->dir, "cgroup.kill", "1");
+		r = walk(cgroup->dir, kill_and_remove, NULL);
+		if (r == 0 || !deadline_pause(deadline, 20))
+			break;
+	}
+	return r;
+}
+
+/* Reads a controller's attribute, which has one name on v1 and another on v2. Empty if there is none. */
+static void read_either(const struct cgroups *cgroups, const char *controller, const char *v1, const char *v2,
+			char *buffer, size_t size)
+{
+	const struct cgroup *cgroup = cgroups_for(cgroups, controller);
+
+	buffer[0] = '\0';
+	if (cgroup)
+		(void)attribute_read(cgroup->dir, cgroup_is_v2(cgroup) ? v2 : v1, buffer, size);
+}
+
+bool cgroups_frozen(const struct cgroups *cgroups)
+{
+	char state[16];
+
+	read_either(cgroups, "freezer", "freezer.state", "cgroup.freeze", state, sizeof(state));
+	return text_equal(state, "1") || text_equal(state, "FROZEN") || text_equal(state, "FREEZING");
+}
+
+uint64_t cgroups_memory_limit(const struct cgroups *cgroups)
+{
+	const uint64_t v1_unlimited = UINT64_C(1) << 62; /* v1 says "none" with a number near 2^63 */
+	char text[32];
+	uint64_t limit;
+
+	read_either(cgroups, "memory", "memory.limit_in_bytes", "memory.max", text, sizeof(text));
+	return text_to_number(text, v1_unlimited, &limit) == 0 ? limit : 0;
+}
+
+void cgroups_cpus(const struct cgroups *cgroups, char *buffer, size_t size)
+{
+	read_either(cgroups, "cpuset", "cpuset.cpus", "cpuset.cpus", buffer, size);
+}

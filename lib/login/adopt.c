@@ -1,0 +1,135 @@
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/paths.h"
+#include "base/program.h"
+#include "cgroup/probe.h"
+#include "cgroup/tree.h"
+#include "login/login.h"
+#include "login/runtime_dir.h"
+
+/* Kept back from the helper, for the move that follows it. */
+#define MOVE_MILLISECONDS 500
+
+static int obtain_record(struct login *login, struct error *error)
+{
+	const struct scheduler_options *options = &login->scheduler.options;
+	CLEANUP(free_text) char *output = NULL;
+	char milliseconds[16];
+
+	if (record_read(login->job.id, &login->record) == 0 && record_is_ready(&login->record, &login->job))
+		return 0;
+
+	int left = deadline_left(login->deadline) - MOVE_MILLISECONDS;
+	(void)TEXT_FORMAT(milliseconds, "%d", left > 0 ? left : 0);
+	const char *const argv[] = {HELPER("prepare-job"), login->job.id, options->node,
+				    options->config,       milliseconds,  NULL};
+	int r = program_run(argv, NULL, login->deadline, &output, error);
+	if (r < 0)
+		return r;
+
+	if (record_read(login->job.id, &login->record) < 0 || !record_is_for(&login->record, &login->job) ||
+	    login->record.stage == STAGE_BEGUN)
+		return error_set(error, ESRCH, "the job ended while it was being prepared");
+	return 0;
+}
+
+static int move_and_verify(struct login *login, struct job_extras *extras, struct error *error)
+{
+	const struct record *record = &login->record;
+
+	if (cgroups_frozen(&record->logins))
+		return error_set(error, EBUSY, "the job has just been suspended");
+	int r = scheduler_adopt(&login->scheduler, &login->job, login->deadline, extras, error);
+	if (r == 0)
+		r = cgroups_enter(&record->logins, error);
+
+	/* slurmstepd reports success even when the move failed, so ask the kernel. */
+	if (r == 0)
+		r = cgroups_verify(&record->logins, 0, error);
+	return r < 0 ? r : probe_verify(&record->closed, error);
+}
+
+static int take_share_of_job(struct error *error)
+{
+	cpu_set_t all[8];
+
+	/* From Linux 6.2 a mask that sshd was given outlasts the move, and would hide some of the job's CPUs. */
+	memset(all, 0xff, sizeof(all));
+	if (sched_setaffinity(0, sizeof(all), all) < 0)
+		return error_system(error, errno, "cannot use the job's CPUs");
+
+	/* At the job's memory limit, a language server must not cost a training run. */
+	int r = attribute_write("/proc/self", "oom_score_adj", "1000");
+	return r < 0 ? error_system(error, r, "cannot set oom_score_adj") : 0;
+}
+
+static int join_namespace(int fd, int type, const char *name, struct error *error)
+{
+	return fd >= 0 && setns(fd, type) < 0 ? error_system(error, errno, "cannot join the job's %s namespace", name)
+					      : 0;
+}
+
+static int set_variable(struct strings *variables, const char *name, const char *value)
+{
+	char assignment[PATH_SIZE + 32];
+	int r = TEXT_FORMAT(assignment, "%s=%s", name, value);
+
+	return r < 0 ? r : strings_add(variables, assignment);
+}
+
+static int list_variables(struct login *login, const struct job_extras *extras, const char *runtime_dir)
+{
+	struct strings *variables = &login->variables;
+
+	FOR_EACH(variable, &login->record.variables)
+		if (strings_add(variables, *variable) < 0)
+			return -ENOMEM;
+	FOR_EACH(variable, &extras->variables)
+		if (strings_add(variables, *variable) < 0)
+			return -ENOMEM;
+	if (set_variable(variables, login->scheduler.job_variable, login->job.id) < 0 ||
+	    set_variable(variables, "XDG_RUNTIME_DIR", runtime_dir) < 0 ||
+	    set_variable(variables, "TMUX_TMPDIR", runtime_dir) < 0)
+		return -ENOMEM;
+	/* Given a user bus, tmux and podman ask systemd to move them out of the job. */
+	return strings_add(variables, "DBUS_SESSION_BUS_ADDRESS");
+}
+
+/* Comes last: the job's /proc may not show us, and in its user namespace we are no longer the machine's root. */
+static int furnish(struct login *login, const struct job_extras *extras, struct error *error)
+{
+	char runtime_dir[PATH_SIZE];
+
+	int r = join_namespace(extras->mount_namespace, CLONE_NEWNS, "mount", error);
+	if (r == 0)
+		r = runtime_dir_provide(&login->job, login->account->pw_gid, login->deadline, runtime_dir, error);
+	if (r == 0)
+		r = join_namespace(extras->pid_namespace, CLONE_NEWPID, "pid", error);
+	if (r == 0)
+		r = join_namespace(extras->user_namespace, CLONE_NEWUSER, "user", error);
+	if (r == 0 && list_variables(login, extras, runtime_dir) < 0)
+		return error_system(error, ENOMEM, "cannot make the environment");
+	return r;
+}
+
+int login_adopt(struct login *login, struct error *error)
+{
+	CLEANUP(job_extras_free) struct job_extras extras = JOB_EXTRAS_NONE;
+
+	int r = obtain_record(login, error);
+	if (r == 0)
+		r = move_and_verify(login, &extras, error);
+	if (r == 0)
+		r = take_share_of_job(error);
+	if (r == 0)
+		r = furnish(login, &extras, error);
+	if (r == 0)
+		return 0;
+
+	login->obstacle = OBSTACLE_ENFORCEMENT;
+	return error_set(error, r, "could not confine this login to job %s: %s\nTry again; if it lasts, tell an admin.",
+			 login->job.id, error->text);
+}

@@ -1,0 +1,16 @@
+/* A record's beginning and end. A job's end kills sshd before it can close the session, so a watcher cleans up. */
+#pragma once
+
+#include "login/record.h"
+
+/* Starts a watcher unless the record has one, and writes the record. The caller holds the job's lock. */
+int lifetime_save(struct record *record, const struct scheduler *scheduler, struct error *error);
+
+/* Cleans up after an earlier run of a job whose next run is here, and empties the record. The caller holds the lock. */
+void lifetime_supersede(struct record *record);
+
+/* Kills what is left of the job's logins and removes all that we made, unless it runs or has another watcher now. */
+void lifetime_end(const char *job_id, pid_t watcher);
+
+/* Does that for every job whose watcher has died. */
+void lifetime_sweep(void);

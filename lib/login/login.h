@@ -1,0 +1,41 @@
+/* The path of a login: find the user's jobs, choose one, prepare it, move, verify, furnish. */
+#pragma once
+
+#include <pwd.h>
+
+#include "login/record.h"
+#include "login/settings.h"
+
+/* No phase of a login takes longer, whatever hangs. */
+#define LOGIN_MILLISECONDS 4800
+
+/* Why a login could not be confined. */
+enum obstacle {
+	OBSTACLE_NONE,
+	OBSTACLE_SETUP,     /* our settings, or the PAM stack */
+	OBSTACLE_SCHEDULER, /* there is none to ask */
+	OBSTACLE_NO_JOB,    /* none that runs; job.state tells of the best, if job.id is set */
+	OBSTACLE_SEVERAL,   /* and the settings forbid a choice */
+	OBSTACLE_ENFORCEMENT,
+};
+
+struct login {
+	const struct passwd *account;
+	const struct settings *settings;
+	struct deadline deadline;
+
+	enum obstacle obstacle;
+	struct scheduler scheduler;
+	struct job job;
+	const char *why; /* that job: "only", "in-use" or "newest" */
+	struct record record;
+	struct strings variables; /* NAME=value to set, or NAME to unset */
+};
+
+/* Finds the job that the login belongs in. An error's second line, if it has one, tells the user what to do. */
+int login_choose(struct login *login, struct error *error);
+
+/* Makes the calling process part of the chosen job, and has the kernel confirm it. */
+int login_adopt(struct login *login, struct error *error);
+
+void login_free(struct login *login);

@@ -1,0 +1,101 @@
+/* All that the rest of the product knows of a batch system. lib/slurm implements it. */
+#pragma once
+
+#include "base/deadline.h"
+#include "base/error.h"
+#include "cgroup/cgroup.h"
+#include "gpu/inventory.h"
+
+#define ANY_USER ((uid_t)-1)
+
+/* From the best state to the worst: a refusal speaks of the user's best job. */
+enum job_state {
+	JOB_RUNNING,
+	JOB_STARTING,
+	JOB_SUSPENDED,
+	JOB_UNCONTAINED, /* it runs, but has no place for logins */
+	JOB_SILENT,      /* the process that keeps it does not answer */
+	JOB_ENDING,
+};
+
+struct job {
+	char id[64];
+	uid_t uid; /* ANY_USER if a silent job's owner is unknown */
+	enum job_state state;
+	/* The process whose life is this run of the job, or 0. A requeued job keeps its id and gets a new keeper. */
+	pid_t keeper;
+	uint64_t started;
+	char address[108]; /* how the scheduler reaches the keeper */
+};
+
+struct jobs {
+	struct job *items;
+	size_t count;
+};
+
+/* A job's cgroups, each list holding only the hierarchies in which the scheduler has made one. */
+struct job_cgroups {
+	struct cgroups job;
+	struct cgroups logins;
+	struct cgroups keeper; /* in every hierarchy */
+};
+
+/* What a login takes over from the job besides its cgroups. */
+struct job_extras {
+	struct strings variables;
+	int mount_namespace, pid_namespace, user_namespace; /* -1 for none */
+};
+
+struct scheduler_options {
+	const char *root; /* "" on a live system */
+	const char *node; /* "" to find out */
+	const char *config;
+	const char *only_job; /* if set, no other job is found */
+	bool x11, namespaces;
+};
+
+struct scheduler {
+	struct scheduler_options options;
+	const char *name; /* in lower case */
+	const char *job_variable;
+	char node[128];
+	char config[PATH_SIZE];
+	char spool[PATH_SIZE];
+	pid_t daemon; /* 0 if it is not running */
+	uint64_t daemon_started;
+};
+
+/* Finds this node's scheduler. One whose daemon is down is found too: its jobs run on. */
+int scheduler_open(struct scheduler *ret, const struct scheduler_options *options, struct error *error);
+
+/* The jobs of a user, or of ANY_USER, oldest first. */
+int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
+			struct error *error);
+
+/* Says why there is no job to enter, and on a second line what to do. `best` is NULL if the user has none. */
+void scheduler_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret);
+
+int scheduler_job_cgroups(const struct job *job, struct job_cgroups *ret, struct error *error);
+
+/* Has the scheduler track the caller as part of the job, and sees that the job was still running afterwards. */
+int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+		    struct job_extras *ret, struct error *error);
+
+/* The next two are for helpers and the command. The module does not link them. */
+
+int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error);
+
+/* Asks the scheduler's controller which GPUs the job has here, and marks them as held. */
+int scheduler_job_gpus(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+		       struct inventory *inventory, struct error *error);
+
+struct job *jobs_find(const struct jobs *jobs, const char *id);
+const char *job_state_name(enum job_state state);
+void jobs_free(struct jobs *jobs);
+void job_cgroups_free(struct job_cgroups *cgroups);
+
+#define JOB_EXTRAS_NONE                                                                                                \
+	{                                                                                                              \
+		.mount_namespace = -1, .pid_namespace = -1, .user_namespace = -1                                       \
+	}
+void job_extras_free(struct job_extras *extras);
