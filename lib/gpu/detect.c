@@ -225,10 +225,23 @@ static bool is_covered(const struct gpu *found, const struct gpus *gpus, size_t 
 	return false;
 }
 
+/* A file that the scheduler lists for a GPU closes, whatever else it is listed for or looks like. */
+static void spare_no_gpu(struct devices *spared, const struct gpus *listed)
+{
+	size_t kept = 0;
+
+	FOR_EACH(device, spared)
+		if (!is_known(listed, device))
+			spared->items[kept++] = *device;
+	spared->count = kept;
+}
+
 int inventory_complete(struct inventory *inventory, struct inventory *detected)
 {
 	size_t managed = inventory->gpus.count;
 
+	spare_no_gpu(&inventory->spared, &inventory->gpus);
+	spare_no_gpu(&detected->spared, &inventory->gpus);
 	FOR_EACH(gpu, &inventory->gpus)
 		if (describe(gpu, &detected->gpus) < 0)
 			return -ENOMEM;
