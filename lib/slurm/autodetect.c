@@ -10,6 +10,7 @@
 
 #define RELEASE(year, month) ((year)*100 + (month))
 #define VERSION_MILLISECONDS 2000
+#define MAPS_MAX (16 << 20)
 
 /* Whether slurmd finds a GPU by that method. */
 static bool is_found(const char *method, const struct gpu *gpu, const struct gpus *detected)
@@ -156,6 +157,27 @@ static int slurm_release(const struct scheduler *scheduler)
 	return (int)RELEASE(year, month);
 }
 
+/*
+ * Whether slurmd could load the vendor's library: 1, 0, or negative if that cannot be seen, as in 26.05, which unloads
+ * its GPU plugin after use. An image is taken to have the library.
+ */
+static int has_library(const struct scheduler *scheduler)
+{
+	CLEANUP(free_text) char *maps = NULL;
+	char path[PATH_SIZE];
+
+	if (*scheduler->options.root && !scheduler->daemon)
+		return 1;
+	if (TEXT_FORMAT(path, "%s/proc/%d/maps", scheduler->options.root, scheduler->daemon) < 0 ||
+	    file_read(path, MAPS_MAX, &maps) < 0)
+		return -ESRCH;
+	if (strstr(maps, "/gpu_generic.so"))
+		return 0;
+	return strstr(maps, "/gpu_nvml.so") || strstr(maps, "/gpu_rsmi.so") || strstr(maps, "/gpu_oneapi.so")
+		       ? 1
+		       : -ENODATA;
+}
+
 /* Sets each GPU's place in Links. The vendors' libraries count whole GPUs in PCI order, as `detected` has them. */
 static void set_links(const char *method, const struct gpus *detected, struct gpus *gpus)
 {
@@ -213,12 +235,22 @@ static const char *sort(const struct scheduler *scheduler, const char *method, b
 int autodetect_apply(const struct scheduler *scheduler, const char *method, const struct gpus *detected,
 		     struct inventory *inventory)
 {
+	const bool all_are_listed = !longest_type_lacking(&inventory->gpus);
+	const bool found_any = autodetect_count(method, detected) > 0;
 	int r = fill(method, detected, inventory);
 
 	if (r < 0 || *inventory->doubt.text)
 		return r;
 	set_links(method, detected, &inventory->gpus);
-	const char *reason = sort(scheduler, method, autodetect_count(method, detected) > 0, &inventory->gpus);
+
+	/* From 22.05 a slurmd that lacks the library only logs it, and keeps gres.conf's order. "nvidia" needs none. */
+	bool library_matters = all_are_listed && found_any && !text_equal_nocase(method, "nvidia") &&
+			       !is_sorted(&inventory->gpus, compare_links);
+	int library = library_matters ? has_library(scheduler) : 1;
+	if (library == 0)
+		return 0;
+	const char *reason = library < 0 ? "it depends on whether slurmd could load the vendor's library"
+					 : sort(scheduler, method, found_any, &inventory->gpus);
 	if (reason)
 		error_set(&inventory->doubt, 0,
 			  "the order of the GPUs under AutoDetect=%s is unknown: %s; "
