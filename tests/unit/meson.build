@@ -1,3 +1,36 @@
 cmocka = dependency('cmocka')
 
+image = declare_dependency(
+  link_with: static_library('image', 'image.c', include_directories: includes, dependencies: cmocka),
+  include_directories: [includes, include_directories('.')],
+  dependencies: cmocka,
+)
+
+# The library again, with its state, settings and helpers below the working directory.
+in_scratch = '-DSYSTEM_ROOT="."'
+scratch_lib = static_library(
+  'gpu-adopt-scratch', lib_sources,
+  c_args: in_scratch,
+  include_directories: includes,
+  dependencies: bpf.partial_dependency(compile_args: true),
+  pic: true,
+)
+in_image = declare_dependency(compile_args: in_scratch, dependencies: [image, declare_dependency(link_with: scratch_lib), bpf])
+
+foreach name, helpers : {
+  'allocation': [],
+  'base': [],
+  'cgroup': [],
+  'filter': [],
+  'gpu_access': ['node.c'],
+  'gpu_numbers': ['node.c'],
+  'record': [],
+  'settings': [],
+  'slurm_config': [],
+  'stepd': [],
+}
+  test('test_' + name, executable('test_' + name, 'test_' + name + '.c', helpers, dependencies: in_image), timeout: 120)
+endforeach
+
+subdir('module')
 subdir('pam')

@@ -1,75 +1,18 @@
 #include "scratch.h"
 
-#include <ftw.h>
-#include <security/pam_appl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-
-static char image[PATH_SIZE];
-static struct strings kept;
-
-static const char *keep(const char *text)
-{
-	assert_int_equal(strings_add(&kept, text), 0);
-	return kept.items[kept.count - 1];
-}
+#include "transcript.h"
 
 int scratch_setup(void **state)
 {
-	(void)state;
-	umask(022);
-	(void)TEXT_COPY(image, "/tmp/gpu-adopt-test.XXXXXX");
-	if (!mkdtemp(image))
-		return -1;
-	put(SETTINGS, "admins = no-such-group, " ADMIN "\n");
-	return 0;
-}
+	int r = image_setup(state);
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	(void)status, (void)kind, (void)walk;
-	return remove(path);
-}
-
-int scratch_teardown(void **state)
-{
-	(void)state;
-	strings_free(&kept);
-	return nftw(image, remove_one, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-const char *in_image(const char *path)
-{
-	char full[PATH_SIZE];
-
-	assert_int_equal(TEXT_FORMAT(full, "%s%s", image, path), 0);
-	return keep(full);
-}
-
-void put(const char *path, const char *format, ...)
-{
-	char dir[PATH_SIZE];
-	va_list arguments;
-
-	(void)TEXT_COPY(dir, in_image(path));
-	path_to_parent(dir);
-	assert_int_equal(directory_make(dir, 0755), 0);
-	CLEANUP(close_file) FILE *file = fopen(in_image(path), "we");
-	assert_non_null(file);
-	va_start(arguments, format);
-	(void)vfprintf(file, format, arguments);
-	va_end(arguments);
-}
-
-const char *get(const char *path)
-{
-	CLEANUP(free_text) char *text = NULL;
-
-	assert_true(file_read(in_image(path), PAM_FILE_MAX, &text) >= 0);
-	return keep(text);
+	if (r == 0)
+		put(SETTINGS, "admins = no-such-group, " ADMIN "\n");
+	return r;
 }
 
 void put_debian(const char *account)
@@ -117,7 +60,7 @@ const char *gpu_adopt(const char *words, int status)
 	char line[2 * PATH_SIZE];
 
 	assert_non_null(getenv("GPU_ADOPT"));
-	(void)TEXT_FORMAT(line, "\"$GPU_ADOPT\" %s --root %s 2>&1 </dev/null", words, image);
+	(void)TEXT_FORMAT(line, "\"$GPU_ADOPT\" %s --root %s 2>&1 </dev/null", words, in_image(""));
 	FILE *pipe = popen(line, "r"); // NOLINT(cert-env33-c): the words are the test's own
 	assert_non_null(pipe);
 	assert_true(fd_read_all(fileno(pipe), PAM_FILE_MAX, deadline_in(60000), &output) >= 0);
@@ -126,24 +69,9 @@ const char *gpu_adopt(const char *words, int status)
 	return keep(output);
 }
 
-struct transcript {
-	char *text;
-	size_t size;
-};
-
-static int converse(int count, const struct pam_message **messages, struct pam_response **responses, void *context)
-{
-	struct transcript *transcript = context;
-
-	for (int i = 0; i < count; i++)
-		(void)text_append(transcript->text, transcript->size, "%s ", messages[i]->msg);
-	*responses = calloc((size_t)count, sizeof(**responses));
-	return PAM_SUCCESS;
-}
-
 int libpam_run(const char *dir, const char *service, const char *user, const char *type, char *said, size_t size)
 {
-	struct pam_conv conversation = {converse, &(struct transcript){said, size}};
+	struct pam_conv conversation = {transcript_add, &(struct transcript){said, size}};
 	pam_handle_t *handle;
 
 	assert_int_equal(pam_start_confdir(service, user, &conversation, dir, &handle), PAM_SUCCESS);
@@ -178,7 +106,7 @@ static void copy_disarmed(const char *path, const char *answer)
 	};
 	char text[8192] = "";
 
-	for (const char *rest = get(path + strlen(image)); *rest;) {
+	for (const char *rest = get(path + strlen(in_image(""))); *rest;) {
 		size_t i = 0;
 
 		while (i < LENGTH(swaps) && !text_after(rest, swaps[i][0]))
@@ -199,7 +127,7 @@ bool passes(const char *type, const char *user, const char *answer)
 	CLEANUP(strings_free) struct strings paths = {0};
 	char said[256] = "";
 
-	assert_int_equal(paths_matching(&paths, "%s" PAM_SITE_DIR "/*", image), 0);
+	assert_int_equal(paths_matching(&paths, "%s" PAM_SITE_DIR "/*", in_image("")), 0);
 	FOR_EACH(path, &paths)
 		copy_disarmed(*path, answer);
 	return libpam_run(in_image("/real"), "sshd", user, type, said, sizeof(said)) == PAM_SUCCESS;

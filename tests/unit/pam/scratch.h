@@ -1,26 +1,13 @@
 /* A scratch image with PAM files, the command run on it, and the real libpam run on a copy of its stack. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "doctor/pam_stack.h"
+#include "image.h"
 
 #define SSHD "/etc/pam.d/sshd"
-#define SETTINGS "/etc/security/gpu-adopt.conf"
 
 int scratch_setup(void **state);
-int scratch_teardown(void **state);
-#define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, scratch_setup, scratch_teardown)
-
-/* Paths are the image's. What these return lasts until the test ends. */
-const char *in_image(const char *path);
-void put(const char *path, const char *format, ...) PRINTF(2, 3);
-const char *get(const char *path);
+#define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, scratch_setup, image_teardown)
 
 /* Stacks shaped like the distributions' own. `account` is added to the account lines of sshd. */
 void put_debian(const char *account);
@@ -28,13 +15,6 @@ void put_el(const char *account);
 
 /* Runs "gpu-adopt WORDS --root IMAGE", checks its exit status and returns what it printed. */
 const char *gpu_adopt(const char *words, int status);
-
-#define assert_contains(text, part)                                                                                    \
-	do {                                                                                                           \
-		const char *whole = (text);                                                                            \
-		if (!strstr(whole, part))                                                                              \
-			fail_msg("no \"%s\" in:\n%s", part, whole);                                                    \
-	} while (0)
 
 /* The real libpam's verdict on a service in a directory. Adds the messages of its modules to `said`. */
 int libpam_run(const char *dir, const char *service, const char *user, const char *type, char *said, size_t size);
