@@ -27,7 +27,8 @@ helper_dir = get_option('prefix') / get_option('libexecdir') / 'gpu-adopt'
 
 # libpam searches one directory whatever our prefix is: the one that holds its own modules.
 secure_dir = get_option('securedir')
-foreach dir : ['/usr' / get_option('libdir'), '/' / get_option('libdir'), '/usr/lib64', '/usr/lib']
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+foreach dir : ['/usr/lib' / multiarch, '/lib' / multiarch, '/usr/lib64', '/usr/lib']
   if secure_dir == '' and import('fs').exists(dir / 'security/pam_permit.so')
     secure_dir = dir / 'security'
   endif
@@ -47,4 +48,7 @@ subdir('pam_gpu_adopt')
 subdir('gpu-adopt')
 if get_option('tests')
   subdir('tests/unit')
+endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
 endif

@@ -18,3 +18,6 @@ int command_help(int option, const char *help);
 int command_enable(int argc, char *argv[]);
 int command_disable(int argc, char *argv[]);
 int command_status(int argc, char *argv[]);
+int command_inspect(int argc, char *argv[]);
+int command_gpus(int argc, char *argv[]);
+int command_run(int argc, char *argv[]);

@@ -12,6 +12,9 @@ static const struct command {
 	{"enable", command_enable, "Confine SSH logins on this node to their jobs"},
 	{"disable", command_disable, "Undo enable"},
 	{"status", command_status, "Show which job you are in, and your other jobs here"},
+	{"inspect", command_inspect, "Show each job's limits, logins and the GPUs that really open"},
+	{"gpus", command_gpus, "List the node's GPUs"},
+	{"run", command_run, "Run a command to which only some GPUs open"},
 };
 
 int command_fail(const struct error *error)

@@ -1,6 +1,10 @@
 #include "node.h"
 
+#include <errno.h>
 #include <pwd.h>
+
+#include "base/cleanup.h"
+#include "gpu/detect.h"
 
 #define STEP_MILLISECONDS 5000
 
@@ -24,6 +28,45 @@ int node_open_with_jobs(struct node *node, uid_t uid, struct error *error)
 void node_free(struct node *node)
 {
 	jobs_free(&node->jobs);
+}
+
+int node_inventory(struct node *node, const char *root, const char *name, struct inventory *ret, struct error *error)
+{
+	int r = node_open(node, root, name, error);
+
+	if (r == -ENOPKG && !name)
+		return inventory_without_scheduler(root, ret, error);
+	return r < 0 ? r : scheduler_inventory(&node->scheduler, ret, error);
+}
+
+const struct job *node_job_of(const struct node *node, pid_t pid)
+{
+	struct error unused;
+
+	FOR_EACH(job, &node->jobs) {
+		CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
+
+		if (scheduler_job_cgroups(job, &cgroups, &unused) == 0 &&
+		    cgroups_verify(&cgroups.job, pid, &unused) == 0)
+			return job;
+	}
+	return NULL;
+}
+
+/* Each connection has one sshd, or sshd-session, that runs as its user. */
+uid_t ssh_login_owner(pid_t pid)
+{
+	struct process process;
+	uid_t owner;
+
+	if (process_read(pid, &process) < 0 || !text_after(process.name, "sshd") || process_owner(pid, &owner) < 0)
+		return ANY_USER;
+	return owner;
+}
+
+int node_require_root(struct error *error)
+{
+	return geteuid() == 0 ? 0 : error_set(error, EPERM, "only root can enter cgroups; try sudo");
 }
 
 struct deadline node_deadline(void)

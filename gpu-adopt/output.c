@@ -28,14 +28,6 @@ void json_set_flag(json_object *object, const char *key, bool flag)
 	json_object_object_add(object, key, json_object_new_boolean(flag));
 }
 
-void json_set_strings(json_object *object, const char *key, const struct strings *strings)
-{
-	json_object *array = json_add_array(object, key);
-
-	FOR_EACH(text, strings)
-		json_object_array_add(array, json_object_new_string(*text));
-}
-
 json_object *json_add_array(json_object *object, const char *key)
 {
 	json_object *array = json_object_new_array();
@@ -72,14 +64,25 @@ static void append_value(char cell[CELL_SIZE], json_object *value)
 	}
 }
 
+static const char *field_text(json_object *object, const char *key, char cell[CELL_SIZE])
+{
+	cell[0] = '\0';
+	append_value(cell, json_object_object_get(object, key));
+	return *cell ? cell : "-";
+}
+
+void fields_print(json_object *object, const struct column fields[], size_t count)
+{
+	char cell[CELL_SIZE];
+
+	for (size_t i = 0; i < count; i++)
+		printf("%-16s%s\n", fields[i].title, field_text(object, fields[i].key, cell));
+}
+
 /* Row 0 is the titles. */
 static const char *cell_text(json_object *rows, size_t row, const struct column *column, char cell[CELL_SIZE])
 {
-	if (row == 0)
-		return column->title;
-	cell[0] = '\0';
-	append_value(cell, json_object_object_get(json_object_array_get_idx(rows, row - 1), column->key));
-	return *cell ? cell : "-";
+	return row == 0 ? column->title : field_text(json_object_array_get_idx(rows, row - 1), column->key, cell);
 }
 
 void table_print(json_object *rows, const struct column columns[], size_t count)

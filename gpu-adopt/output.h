@@ -12,7 +12,6 @@ void json_free(json_object **object);
 void json_set_text(json_object *object, const char *key, const char *text);
 void json_set_number(json_object *object, const char *key, int64_t number);
 void json_set_flag(json_object *object, const char *key, bool flag);
-void json_set_strings(json_object *object, const char *key, const struct strings *strings);
 
 /* These add a new array or object, and return it. */
 json_object *json_add_array(json_object *object, const char *key);
@@ -26,3 +25,6 @@ struct column {
 
 /* Prints an array of objects as a table. Lists are joined with commas, and all text is escaped for the terminal. */
 void table_print(json_object *rows, const struct column columns[], size_t count);
+
+/* Prints one object likewise, a field to a line. */
+void fields_print(json_object *object, const struct column fields[], size_t count);

@@ -38,6 +38,7 @@ lib_sources = files(
   'slurm/hostlist.c',
   'slurm/jobs.c',
   'slurm/node.c',
+  'slurm/site.c',
   'slurm/stepd.c',
   'slurm/steps.c',
 )

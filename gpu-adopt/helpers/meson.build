@@ -1,4 +1,9 @@
-foreach name, sources : {'prepare-job': 'prepare_job.c', 'watch-job': 'watch_job.c'}
+helpers = {
+  'prepare-job': ['prepare_job.c'],
+  'watch-job': ['watch_job.c'],
+  'slurm-hook': ['slurm_hook.c', 'slurm_prolog.c', 'slurm_task_prolog.c'],
+}
+foreach name, sources : helpers
   executable(
     name, sources,
     include_directories: includes,

@@ -9,6 +9,14 @@
 
 #include "base/text.h"
 
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define JOB_KEY(id) ((slurm_step_id_t){.job_id = (id), .step_id = NO_VAL, .step_het_comp = NO_VAL})
+#define JOB_ID(job) ((job)->step_id.job_id)
+#else
+#define JOB_KEY(id) (id)
+#define JOB_ID(job) ((job)->job_id)
+#endif
+
 int main(int argc, char *argv[])
 {
 	job_info_msg_t *answer;
@@ -20,18 +28,14 @@ int main(int argc, char *argv[])
 	}
 	const uint32_t id = (uint32_t)number;
 	slurm_init(NULL);
-	if (slurm_load_job(&answer, id, SHOW_DETAIL | SHOW_ALL) != SLURM_SUCCESS) {
+	if (slurm_load_job(&answer, JOB_KEY(id), SHOW_DETAIL | SHOW_ALL) != SLURM_SUCCESS) {
 		puts(slurm_strerror(errno));
 		return 1;
 	}
 
 	/* The first job of an array or a heterogeneous job comes with all its siblings. */
 	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-		if (job->step_id.job_id != id || !job->nodes)
-#else
-		if (job->job_id != id || !job->nodes)
-#endif
+		if (JOB_ID(job) != id || !job->nodes)
 			continue;
 		printf("job %u %s\n", job->user_id, job->nodes);
 		for (uint32_t i = 0; i < job->gres_detail_cnt; i++)

@@ -62,6 +62,10 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 		if (prepare_job(&scheduler, job, deadline, &error) < 0)
 			syslog(LOG_WARNING, "cannot prepare job %s for logins: %s", job->id, error.text);
 		record->job = *job;
+		/* Of the cgroups made ahead of the scheduler, the one that it took is busy. */
+		FOR_EACH(cgroup, &record->hook_made)
+			if (!cgroup->ours)
+				rmdir(cgroup->dir);
 	}
 }
 

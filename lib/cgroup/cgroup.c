@@ -30,6 +30,12 @@ bool cgroup_is_v2(const struct cgroup *cgroup)
 	return !*cgroup->controllers;
 }
 
+bool cgroup_bears_on_devices(const struct cgroup *cgroup)
+{
+	return cgroup_is_v2(cgroup) || text_equal(cgroup->controllers, "name=systemd") ||
+	       text_equal(cgroup->controllers, "devices");
+}
+
 int cgroups_parse(char *text, struct cgroups *ret)
 {
 	for (char *line; (line = text_next(&text, "\n"));) {

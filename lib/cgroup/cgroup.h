@@ -44,6 +44,12 @@ int cgroups_verify(const struct cgroups *cgroups, pid_t pid, struct error *error
 
 bool cgroup_is_v2(const struct cgroup *cgroup);
 
+/*
+ * Whether a process must move in this hierarchy for a device filter to hold. On v1 that includes those by which
+ * systemd tracks processes: at each reload it moves the ones that it counts as its own back in the others.
+ */
+bool cgroup_bears_on_devices(const struct cgroup *cgroup);
+
 /* Another cgroup of the same hierarchy, by its path there. *ret may be *from. */
 int cgroup_at(const struct cgroup *from, struct cgroup *ret, const char *format, ...) PRINTF(3, 4);
 

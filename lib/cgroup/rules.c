@@ -29,3 +29,10 @@ const struct rule *rules_match(const struct rules *rules, bool block, unsigned m
 			return rule;
 	return NULL;
 }
+
+bool rules_close(const struct rules *rules, bool block, unsigned major, unsigned minor)
+{
+	const struct rule *rule = rules_match(rules, block, major, minor);
+
+	return rule && !rule->open;
+}

@@ -21,3 +21,4 @@ void rules_free(struct rules *rules);
 
 /* The rule that decides for a device, or NULL. */
 const struct rule *rules_match(const struct rules *rules, bool block, unsigned major, unsigned minor);
+bool rules_close(const struct rules *rules, bool block, unsigned major, unsigned minor);

@@ -3,22 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
-/* Files that serve all GPUs at once, which some sites list with each of them. */
-static bool is_control_file(const struct device *device)
-{
-	const char *name = path_name(device->path);
-
-	return (device->major == NVIDIA_MAJOR && device->minor > NVIDIA_LAST_GPU_MINOR) ||
-	       text_after(name, "nvidia-uvm") || text_equal(name, "kfd");
-}
-
 static int add_rules(struct rules *rules, const struct devices *devices, bool open)
 {
 	FOR_EACH(device, devices) {
 		struct rule *last = rules->count ? &rules->items[rules->count - 1] : NULL;
 		const struct rule rule = {device->block, device->major, device->minor, device->minor, open};
 
-		if (!device->major || is_control_file(device) ||
+		if (!device->major || device_is_control(device) ||
 		    rules_match(rules, device->block, device->major, device->minor))
 			continue;
 		if (last && last->block == rule.block && last->major == rule.major && last->open == open &&
@@ -64,10 +55,8 @@ int gpus_rules(const struct inventory *inventory, struct rules *ret, struct erro
 static int add_paths(const struct devices *devices, const struct rules *rules, bool open, struct strings *paths)
 {
 	FOR_EACH(device, devices) {
-		const struct rule *rule = rules_match(rules, device->block, device->major, device->minor);
-
-		if ((!rule || rule->open) == open && !strings_contain(paths, device->path) &&
-		    strings_add(paths, device->path) < 0)
+		if (rules_close(rules, device->block, device->major, device->minor) != open &&
+		    !strings_contain(paths, device->path) && strings_add(paths, device->path) < 0)
 			return -ENOMEM;
 	}
 	return 0;

@@ -43,7 +43,7 @@ int devices_add(struct devices *devices, const struct device *device)
 	return 0;
 }
 
-bool devices_contain(const struct devices *devices, const struct device *device)
+const struct device *devices_find(const struct devices *devices, const struct device *device)
 {
 	FOR_EACH(other, devices) {
 		/* By number, since sites name GPUs through links. */
@@ -51,9 +51,14 @@ bool devices_contain(const struct devices *devices, const struct device *device)
 			other->block == device->block && other->major == device->major && other->minor == device->minor;
 
 		if (device->major && other->major ? same_numbers : text_equal(other->path, device->path))
-			return true;
+			return other;
 	}
-	return false;
+	return NULL;
+}
+
+bool devices_contain(const struct devices *devices, const struct device *device)
+{
+	return devices_find(devices, device);
 }
 
 int device_from_path(const char *root, const char *path, struct device *ret)
@@ -85,6 +90,14 @@ int device_from_path(const char *root, const char *path, struct device *ret)
 		}
 	}
 	return 0;
+}
+
+bool device_is_control(const struct device *device)
+{
+	const char *name = path_name(device->path);
+
+	return (device->major == NVIDIA_MAJOR && device->minor > NVIDIA_LAST_GPU_MINOR) ||
+	       text_after(name, "nvidia-uvm") || text_equal(name, "kfd");
 }
 
 bool gpu_is_part_of(const struct gpu *part, const struct gpu *whole)

@@ -61,10 +61,14 @@ void gpus_free(struct gpus *gpus);
 void devices_free(struct devices *devices);
 
 int devices_add(struct devices *devices, const struct device *device);
+const struct device *devices_find(const struct devices *devices, const struct device *device);
 bool devices_contain(const struct devices *devices, const struct device *device);
 
 /* Looks up the numbers of the file at root + path. */
 int device_from_path(const char *root, const char *path, struct device *ret);
+
+/* Whether the file serves all GPUs at once. Some sites list such files with each GPU. */
+bool device_is_control(const struct device *device);
 
 /* Whether all of a GPU's files are among another's. */
 bool gpu_is_part_of(const struct gpu *part, const struct gpu *whole);

@@ -66,7 +66,7 @@ static bool is_in_group(const struct passwd *account, const char *name)
 {
 	int count = GROUPS_MAX;
 	bool is_member = false;
-	gid_t wanted;
+	gid_t wanted = 0;
 
 	if (group_id(name, &wanted) < 0)
 		return false;

@@ -9,16 +9,6 @@
 #include "login/lifetime.h"
 #include "login/survey.h"
 
-/*
- * On v1, systemd tracks processes in name=systemd, or in the v2 tree of a hybrid host, and at each reload it moves
- * those it counts as its own back in the other hierarchies. So logins leave its units there.
- */
-static bool needs_own_cgroup(const struct cgroup *hierarchy)
-{
-	return cgroup_is_v2(hierarchy) || text_equal(hierarchy->controllers, "name=systemd") ||
-	       text_equal(hierarchy->controllers, "devices");
-}
-
 /* In each hierarchy: the scheduler's cgroup for logins, else one of ours, else where the job's processes are. */
 static int choose_cgroups(const struct job *job, const struct job_cgroups *cgroups, struct cgroups *ret,
 			  struct error *error)
@@ -30,7 +20,7 @@ static int choose_cgroups(const struct job *job, const struct job_cgroups *cgrou
 		const struct cgroup *schedulers = cgroups_find(&cgroups->logins, keeper->controllers);
 		struct cgroup chosen = schedulers ? *schedulers : *keeper;
 
-		if (!schedulers && needs_own_cgroup(keeper)) {
+		if (!schedulers && cgroup_bears_on_devices(keeper)) {
 			int r = cgroup_make_own(keeper, name, &chosen, error);
 
 			if (r < 0)

@@ -65,7 +65,7 @@ struct scheduler {
 	uint64_t daemon_started;
 };
 
-/* Finds this node's scheduler. One whose daemon is down is found too: its jobs run on. */
+/* Finds this node's scheduler. One whose daemon is down is found too: its jobs run on. -ENOPKG: there is none. */
 int scheduler_open(struct scheduler *ret, const struct scheduler_options *options, struct error *error);
 
 /* The jobs of a user, or of ANY_USER, oldest first. */

@@ -178,6 +178,17 @@ int config_read(struct config_reader *reader, const char *path, struct error *er
 	return read_file(reader, path, 0, error);
 }
 
+int config_read_beside(struct config_reader *reader, const char *name, struct error *error)
+{
+	char path[PATH_SIZE];
+
+	(void)TEXT_FORMAT(path, "%s%s", reader->root, reader->slurm_conf);
+	path_to_parent(path);
+	if (TEXT_APPEND(path, "/%s", name) < 0 || !file_exists(path))
+		return 0;
+	return config_read(reader, path + strlen(reader->root), error);
+}
+
 int config_parse(struct config_reader *reader, const char *path, char *text, struct error *error)
 {
 	return parse(reader, path, text, 0, error);

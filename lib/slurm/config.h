@@ -28,6 +28,9 @@ struct config_reader {
 /* Reads a file and what it includes. A line that is no Key=Value is an error, but the rest is still read. */
 int config_read(struct config_reader *reader, const char *path, struct error *error);
 
+/* The same for a file beside slurm.conf, which need not exist. */
+int config_read_beside(struct config_reader *reader, const char *name, struct error *error);
+
 /* The same for text in memory, which is cut up. */
 int config_parse(struct config_reader *reader, const char *path, char *text, struct error *error);
 

@@ -22,7 +22,7 @@ static bool is_slurmd(pid_t pid, char *program, size_t size)
 	char *upgraded = strstr(program, " (deleted)");
 	if (upgraded)
 		*upgraded = '\0';
-	return text_equal(path_name(program), "slurmd");
+	return text_after(path_name(program), "slurmd"); /* Debian's is slurmd-wlm */
 }
 
 static void read_options(const struct strings *arguments, struct slurmd *slurmd)

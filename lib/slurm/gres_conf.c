@@ -169,7 +169,6 @@ int gres_conf_read(const struct scheduler *scheduler, struct gres_conf *ret, str
 		.handle = note_node,
 		.context = &reading,
 	};
-	char path[PATH_SIZE];
 
 	int r = config_read(&reader, scheduler->config, error);
 	if (r < 0)
@@ -179,10 +178,6 @@ int gres_conf_read(const struct scheduler *scheduler, struct gres_conf *ret, str
 		return error_set(error, r, "%s: cannot take Gres= of %s; at most %d GPUs are supported",
 				 scheduler->config, scheduler->node, GPUS_MAX);
 
-	(void)TEXT_FORMAT(path, "%s%s", reader.root, scheduler->config);
-	path_to_parent(path);
-	if (TEXT_APPEND(path, "/gres.conf") < 0 || !file_exists(path))
-		return 0;
 	reader.handle = note_resource;
-	return config_read(&reader, path + strlen(reader.root), error);
+	return config_read_beside(&reader, "gres.conf", error);
 }

@@ -140,7 +140,7 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 	(void)TEXT_COPY(memo->node, *options->node ? options->node : slurmd->node);
 	(void)TEXT_COPY(memo->config, *options->config ? options->config : slurmd->config);
 	if (!*memo->config && find_config(options->root, slurmd, memo->config) < 0)
-		return error_set(error, ENOENT,
+		return error_set(error, ENOPKG,
 				 "%s, and there is no slurm.conf in the usual places; "
 				 "if it is elsewhere, set slurm_conf in " SETTINGS_FILE,
 				 memo->daemon ? "slurmd is running" : "slurmd is not running");

@@ -1,0 +1,61 @@
+#include "census.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int census_take(const struct node *node, const char *only_id, struct census *ret, struct error *error)
+{
+	FOR_EACH(job, &node->jobs) {
+		if (only_id && !text_equal(job->id, only_id))
+			continue;
+		struct tenant *tenant = LIST_ADD(ret);
+		if (!tenant)
+			return error_system(error, ENOMEM, "cannot list the jobs");
+		tenant->job = job;
+		if (record_read(job->id, &tenant->record) < 0 || !record_is_for(&tenant->record, job))
+			record_free(&tenant->record);
+
+		if (!job->keeper)
+			error_set(&tenant->failure, 0, "it is %s", job_state_name(job->state));
+		else if (survey_job(&node->scheduler, job, &tenant->record, node_deadline(), &tenant->survey, error) <
+			 0)
+			tenant->failure = *error;
+		else
+			tenant->failure = tenant->survey.unknown;
+	}
+	if (only_id && ret->count == 0)
+		return error_set(error, ENOENT, "there is no job %s on %s", only_id, node->scheduler.node);
+	return 0;
+}
+
+void census_free(struct census *census)
+{
+	FOR_EACH(tenant, census) {
+		record_free(&tenant->record);
+		survey_free(&tenant->survey);
+	}
+	free(census->items);
+}
+
+bool tenant_holds(const struct tenant *tenant, const struct device *file)
+{
+	FOR_EACH(gpu, &tenant->survey.inventory.gpus)
+		if (gpu->held && (devices_contain(&gpu->files, file) || devices_contain(&gpu->followers, file)))
+			return true;
+	return false;
+}
+
+bool tenant_contains(const struct tenant *tenant, const struct cgroups *of_process)
+{
+	const struct cgroup *job = cgroups_for(&tenant->survey.cgroups.job, "freezer");
+	const struct cgroup *actual = cgroups_for(of_process, "freezer");
+
+	return job && actual && path_is_within(actual->path, job->path);
+}
+
+const struct cgroup *tenant_devices_cgroup(const struct tenant *tenant)
+{
+	const struct cgroup *hooks = cgroups_find(&tenant->record.hook_made, "devices");
+
+	return hooks ? hooks : survey_probing_place(&tenant->survey.cgroups);
+}

@@ -1,0 +1,18 @@
+/* What slurm-hook needs to know of a site's configuration. */
+#pragma once
+
+#include "scheduler/scheduler.h"
+
+struct site {
+	bool contains;           /* PrologFlags gives each job an extern step */
+	bool constrains_devices; /* Slurm means to filter devices, and numbers a step's GPUs from 0 */
+	char task_prolog[PATH_SIZE];
+};
+
+int site_read(const struct scheduler *scheduler, struct site *ret, struct error *error);
+
+/* Whether TaskProlog= is the running program, or a script that names slurm-hook outside its comments. */
+bool site_runs_our_task_prolog(const struct site *site);
+
+/* On cgroup v2, the cgroup in which slurmstepd makes those of the jobs. */
+int site_jobs_cgroup(const struct scheduler *scheduler, struct cgroup *ret, struct error *error);

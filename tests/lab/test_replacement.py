@@ -1,0 +1,193 @@
+"""What sites that run pam_slurm_adopt rely on, and the way from it to us."""
+
+import re
+import subprocess
+
+import pytest
+
+from node import ALL_GPUS, UNCONSTRAINED, Site
+
+
+def test_its_arguments_keep_their_meaning(node):
+    def use(arguments):
+        node.use_stock_stack(*(f"{phase} required pam_gpu_adopt.so {arguments}" for phase in ("account", "session")))
+
+    node.job("alice")
+    use("action_no_jobs=ignore log_level=debug5 ignore_root=1 single_job_skip_rpc=1 nodename=node1 colour=blue")
+    assert node.opens("bob") == ALL_GPUS
+    assert node.opens("alice") == "nvidia0"
+    assert "unknown settings, ignored: colour" in node.log("pam_gpu_adopt")
+    use("service=login")
+    assert node.opens("alice") == ALL_GPUS
+    node.job("alice")
+    use("action_unknown=deny")
+    assert "unable to determine source job" in node.refusal("alice")
+    use("action_unknown=allow")
+    assert node.opens("alice") == ALL_GPUS
+
+
+@pytest.mark.site(Site(slurm={"PrologFlags": "X11"}))
+def test_x11_variables_are_the_jobs(node):
+    node.sh("""touch /run/lab/jobs; cd /run/lab; setpriv --reuid=alice --regid=alice --clear-groups \
+        env HOME=/home/alice DISPLAY=localhost:10 sh -c 'xauth add localhost:10 . $(mcookie); xauth add :10 . $(mcookie)
+            setsid srun --x11 sh -c "echo \\$DISPLAY \\$XAUTHORITY; exec sleep 1000" >x11 2>x11.out &' </dev/null""")
+    node.until("[ -s /run/lab/x11 ]")
+    of_job = node.sh("cat /run/lab/x11")
+    assert re.fullmatch(r"localhost:\d+\.0 /\S+", of_job)
+    assert node.run("alice", "echo $DISPLAY $XAUTHORITY") == of_job
+    node.settings("disable_x11 = 1")
+    assert node.run("alice", "echo $DISPLAY $XAUTHORITY") == ""
+
+
+def check_private_tmp(node):
+    job = node.job("alice", script="echo private >/tmp/note; : >/run/lab/noted; exec sleep 1000")
+    node.until("[ -e /run/lab/noted ]")
+    assert node.attempt("cat /tmp/note").returncode != 0
+    assert node.run("alice", "cat /tmp/note; opens; echo kept >$XDG_RUNTIME_DIR/note") == "private\nnvidia0"
+    assert node.run("alice", "cat $XDG_RUNTIME_DIR/note") == "kept"
+    return job
+
+
+def test_login_sees_the_jobs_private_tmp(node):
+    if node.suite.slurm >= (25, 11):
+        slurm = {"NamespaceType": "namespace/tmpfs"}
+    else:
+        slurm = {"JobContainerType": "job_container/tmpfs"}
+    conf = "namespace.conf" if node.suite.slurm < (21, 8) else "job_container.conf"
+    if not node.sh("find /usr/lib -name 'job_container_tmpfs.so' -o -name 'namespace_tmpfs.so'"):
+        pytest.skip("this Slurm has no job_container/tmpfs")
+    node.configure(Site(slurm=slurm, files={conf: "AutoBasePath=true\nBasePath=/var/lib/slurm-tmp\n"}))
+    job = check_private_tmp(node)
+    node.settings("join_container = false")
+    assert node.ssh("alice", "cat /tmp/note").returncode == 1
+    node.cancel(job)
+    node.until(f"[ ! -e /run/gpu-adopt/runtime/{job} ]", 10)
+
+
+def test_login_joins_the_jobs_pid_and_user_namespaces(node):
+    if node.suite.slurm < (25, 11):
+        pytest.skip("namespace/linux came with Slurm 25.11")
+    node.configure(Site(slurm={"NamespaceType": "namespace/linux"}, files={"namespace.yaml": (
+        "defaults:\n  auto_base_path: true\n  base_path: /var/lib/slurm-tmp\n  clone_new_pid: true\n"
+        "  clone_new_user: true\n")}))
+    check_private_tmp(node)
+    of_job = node.sh("cd /proc/$(pgrep -u alice -x sleep)/ns; readlink mnt pid user")
+    assert not set(of_job.split()) & set(node.sh("cd /proc/1/ns; readlink mnt pid user").split())
+    assert node.run("alice", "cd /proc/self/ns; readlink mnt pid user") == of_job
+
+
+@pytest.mark.parametrize("gather", ["cgroup", "linux"])
+def test_login_is_accounted_to_the_extern_step(node, gather):
+    node.configure(Site(slurm={"JobAcctGatherType": f"jobacct_gather/{gather}", "JobAcctGatherFrequency": "1"}))
+    job = node.job("alice")
+    hog = "import time; a = bytearray(b'x') * (100 << 20); time.sleep(1000)"
+    with subprocess.Popen(node.ssh_command("alice") + [f'python3 -c "{hog}"'], stdin=subprocess.DEVNULL):
+        try:
+            node.until(f"(( $(sstat -nP --noconvert -j {job}.extern -o MaxRSS | tr -dc 0-9) + 0 > 100 << 20 ))")
+            assert node.opens("alice") == "nvidia0"
+        finally:
+            node.cancel(job)
+
+
+@pytest.mark.core
+@pytest.mark.site(Site(slurm={"SlurmdSpoolDir": "/var/lib/slurm/slurmd/%n-on-%h"}, cgroup=UNCONSTRAINED.cgroup,
+                       node="NodeName=gpu_a.07 NodeHostname=node1",
+                       gres_conf="NodeName=node1 Name=gpu File=/dev/nvidia[0-3]\n"
+                                 "NodeName=gpu_a.[06-07] Name=gpu File=/dev/nvidia[3,2,1,0]\n"))
+def test_node_name_that_differs_from_the_host_name_and_is_in_the_spool_directory(node):
+    node.job("alice")
+    assert node.opens("alice") == "nvidia3"
+
+
+@pytest.mark.site(Site(cgroup=UNCONSTRAINED.cgroup, node="NodeName=elsewhere NodeHostname=other",
+                       slurmd_options="-N elsewhere"))
+def test_node_name_that_only_slurmds_command_line_gives(node):
+    node.job("alice")
+    assert node.opens("alice") == "nvidia0"
+
+
+@pytest.mark.site(Site(slurm={"SlurmctldParameters": "enable_configless"}, cgroup=UNCONSTRAINED.cgroup,
+                       slurmd_options="--conf-server 127.0.0.1"))
+def test_configless(node):
+    node.job("alice")
+    node.change("mv /etc/slurm /etc/slurm-away; rm -f /run/gpu-adopt/slurmd", "mv /etc/slurm-away /etc/slurm")
+    assert node.opens("alice") == "nvidia0"
+
+
+def test_key_that_libslurm_does_not_know_drops_no_login(node):
+    node.job("alice")
+    node.change("echo FromTheFuture=yes >>/etc/slurm/slurm.conf; rm -f /run/gpu-adopt/slurmd",
+                "sed -i /FromTheFuture/d /etc/slurm/slurm.conf")
+    assert node.opens("alice") == "nvidia0"
+
+
+@pytest.mark.site(UNCONSTRAINED)
+def test_sshd_that_sees_only_a_part_of_the_cgroup_tree(node):
+    if node.suite.cgroup_v1:
+        pytest.skip("Slurm has no container root on cgroup v1")
+    job = node.job("alice")
+    node.change("""unshare --mount sh -ec 'mkdir /run/lab/part; mount --bind /sys/fs/cgroup/system.slice /run/lab/part
+            umount -l /sys/fs/cgroup; mount --move /run/lab/part /sys/fs/cgroup
+            sed -i /pam_systemd/d /etc/pam.d/common-session; /usr/sbin/sshd -p 2200 -o PidFile=/run/lab/sshd.pid'""",
+                "kill $(cat /run/lab/sshd.pid); rmdir /sys/fs/cgroup/system.slice/gpu-adopt/watchers")
+    seen = node.sh("ssh -p 2200 alice@127.0.0.1 'opens; echo $SLURM_JOB_ID; cat /proc/self/cgroup'").splitlines()
+    assert seen[:2] == ["nvidia0", job] and "/step_extern/user/" in seen[2]
+
+
+@pytest.mark.core
+def test_enable_replaces_pam_slurm_adopt_and_disable_restores_it(node):
+    node.use_stock_stack("-account required pam_slurm_adopt.so action_adopt_failure=allow disable_x11=1")
+    before = node.sh("sha256sum /etc/pam.d/*")
+    node.job("alice")
+    assert "action_adopt_failure=allow" in node.sh("gpu-adopt enable 2>&1")
+    assert node.sh("grep -E '^[^#]*pam_(slurm|gpu)_adopt' /etc/pam.d/sshd | sed 's/.* pam_/pam_/'").splitlines() == [
+        "pam_gpu_adopt.so disable_x11=1"] * 2
+    assert node.opens("alice") == "nvidia0"
+    enabled = node.sh("sha256sum /etc/pam.d/*")
+    node.sh("gpu-adopt enable")
+    assert node.sh("sha256sum /etc/pam.d/*") == enabled
+    node.sh("gpu-adopt disable")
+    assert node.sh("sha256sum /etc/pam.d/*") == before
+    assert node.opens("alice") == ALL_GPUS
+
+
+def test_enable_beside_pam_slurm_adopt_only_logs_under_enforce_no(node):
+    node.use_stock_stack("account required pam_slurm_adopt.so")
+    node.settings("enforce = no")
+    node.sh("gpu-adopt enable")
+    node.job("alice")
+    assert node.opens("alice") == ALL_GPUS
+    assert node.audit()["result"] == "would-adopt"
+    assert "Access denied by pam_slurm_adopt" in node.refusal("bob")
+
+
+@pytest.mark.site(Site(slurm={"PrologFlags": ""}))
+def test_enable_on_a_node_in_use_lists_what_is_affected_and_asks(node):
+    node.use_stock_stack()
+    node.sh("sed -i '1i account sufficient pam_succeed_if.so user = carol' /etc/pam.d/sshd")
+    job = node.job("alice")
+    with subprocess.Popen(node.ssh_command("bob") + ["exec sleep 1001"], stdin=subprocess.DEVNULL) as login:
+        try:
+            node.until("pgrep -fx 'sleep 1001'")
+            unasked = node.attempt("gpu-adopt enable 2>&1")
+            assert unasked.returncode == 1
+            for words in (f"Job {job} of alice has no extern step", "bob is logged in outside any job",
+                          "/etc/pam.d/sshd:1", "--yes"):
+                assert words in unasked.stdout
+            for answer, enabled in (("n", False), ("y", True)):
+                node.attempt("script -qec 'gpu-adopt enable' /dev/null", f"{answer}\n")
+                assert ("pam_gpu_adopt" in node.sh("cat /etc/pam.d/sshd")) == enabled
+            assert node.sh("pgrep -cfx 'sleep 100[01]'") == "2"
+        finally:
+            login.kill()
+
+
+def test_shipped_examples_work(node):
+    example = (node.source / "pam.d-example").read_text()
+    marker = "# The distribution's own account and session lines go here, unchanged.\n"
+    node.write("/etc/pam.d/sshd", example.replace(marker, node.sh("cat /root/stock-sshd") + "\n"))
+    node.job("alice")
+    assert node.opens("alice") == "nvidia0"
+    node.refusal("bob")
+    node.write("/run/lab/sshd_config", (node.source / "sshd_config.example").read_text())
+    assert "usepam yes" in node.sh("sshd -T -f /run/lab/sshd_config").lower()
