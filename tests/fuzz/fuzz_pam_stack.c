@@ -1,32 +1,7 @@
 /* libFuzzer target: any text as sshd's PAM file must be read and walked safely, and `disable` must undo `enable`. */
-#include <string.h>
-
-#include "base/cleanup.h"
 #include "doctor/pam_person.h"
 #include "doctor/pam_plan.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static char root[] = "/tmp/gpu-adopt-fuzz.XXXXXX";
-static char path[PATH_SIZE];
-
-static void remove_image(void)
-{
-	for (; path_is_within(path, root); path_to_parent(path))
-		(void)remove(path);
-}
-
-static void put(const void *data, size_t size)
-{
-	if (!*path) {
-		if (!mkdtemp(root) || TEXT_FORMAT(path, "%s" PAM_SITE_DIR, root) < 0 ||
-		    directory_make(path, 0700) < 0 || TEXT_APPEND(path, "/sshd") < 0 || atexit(remove_image) != 0)
-			abort();
-	}
-	CLEANUP(close_file) FILE *file = fopen(path, "we");
-	if (!file || fwrite(data, 1, size, file) != size)
-		abort();
-}
+#include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -34,9 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(pam_plan_free) struct pam_plan enable = {0};
 	CLEANUP(pam_plan_free) struct pam_plan disable = {0};
 	struct settings settings = {.admins = "wheel", .enforce = true};
+	const char *root = fuzz_root();
 	struct error error;
 
-	put(data, size);
+	fuzz_put(PAM_SITE_DIR "/sshd", data, size);
 	if (pam_stack_read(&stack, &(struct pam_source){root, "sshd", NULL}, "account", &error) == 0)
 		(void)pam_person_walk(&(struct pam_person){PERSON_LOCAL, .service = "sshd", .settings = &settings},
 				      &stack);
@@ -45,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pam_plan_enable(&enable, root, "sshd", &error) < 0 || enable.count != 1 ||
 	    strstr(enable.items->before, "gpu-adopt"))
 		return 0;
-	put(enable.items->after, strlen(enable.items->after));
+	fuzz_put(PAM_SITE_DIR "/sshd", enable.items->after, strlen(enable.items->after));
 	if (pam_plan_disable(&disable, root, "sshd", &error) < 0 || disable.count != 1 ||
 	    !text_equal(disable.items->after, enable.items->before))
 		abort();
