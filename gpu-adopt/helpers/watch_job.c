@@ -9,7 +9,10 @@
 #include "login/prepare.h"
 
 #define WORK_MILLISECONDS 10000
-#define UNSEEN_MILLISECONDS 10000
+
+/* How long a job may be out of sight before it is given up: once it has been seen, and before. */
+#define VANISHED_MILLISECONDS 10000
+#define UNSEEN_MILLISECONDS (60 * 60 * 1000)
 
 /* Leaves the login's or the job's cgroups, whose end would be ours too. */
 static void stand_aside(void)
@@ -42,11 +45,11 @@ static bool read_own_record(const char *job_id, struct record *record)
 /* After a Prolog: waits for the job to run, and prepares it so that its first login need not. */
 static void see_job_started(const struct scheduler_options *options, struct record *record)
 {
-	struct deadline last_seen = deadline_in(UNSEEN_MILLISECONDS);
+	struct deadline patience = deadline_in(UNSEEN_MILLISECONDS);
 	struct scheduler scheduler;
 	struct error error;
 
-	for (int pause = 20; !record->job.keeper && deadline_pause(last_seen, pause); pause += pause < 500 ? 10 : 0) {
+	for (int pause = 20; !record->job.keeper && deadline_pause(patience, pause); pause += pause < 500 ? 10 : 0) {
 		CLEANUP(jobs_free) struct jobs jobs = {0};
 		struct deadline deadline = deadline_in(WORK_MILLISECONDS);
 
@@ -54,7 +57,7 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 			(void)scheduler_find_jobs(&scheduler, ANY_USER, deadline, &jobs, &error);
 		const struct job *job = jobs_find(&jobs, options->only_job);
 		if (job)
-			last_seen = deadline_in(UNSEEN_MILLISECONDS);
+			patience = deadline_in(VANISHED_MILLISECONDS);
 		if (!read_own_record(options->only_job, record))
 			return;
 		if (!job || job->state != JOB_RUNNING)

@@ -27,13 +27,12 @@ static int obtain_record(struct login *login, struct error *error)
 	const char *const argv[] = {HELPER("prepare-job"), login->job.id, options->node,
 				    options->config,       milliseconds,  NULL};
 	int r = program_run(argv, NULL, login->deadline, &output, error);
-	if (r < 0)
-		return r;
 
-	if (record_read(login->job.id, &login->record) < 0 || !record_is_for(&login->record, &login->job) ||
-	    login->record.stage == STAGE_BEGUN)
-		return error_set(error, ESRCH, "the job ended while it was being prepared");
-	return 0;
+	/* If this try failed, what an earlier one left still serves: the kernel is asked about it all the same. */
+	if (record_read(login->job.id, &login->record) == 0 && record_is_for(&login->record, &login->job) &&
+	    login->record.stage != STAGE_BEGUN && record_is_watched(&login->record))
+		return 0;
+	return r < 0 ? r : error_set(error, ESRCH, "the job ended while it was being prepared");
 }
 
 static int move_and_verify(struct login *login, struct job_extras *extras, struct error *error)

@@ -7,13 +7,13 @@
 
 #define STARTING_MILLISECONDS 3000
 
-/* The newest of the jobs in the best state, or NULL. */
+/* The newest of the jobs in the best state, or NULL. One that is surely the user's comes before one that may be. */
 static const struct job *best_job(const struct jobs *jobs)
 {
 	const struct job *best = NULL;
 
 	FOR_EACH(job, jobs)
-		if (!best || job->state <= best->state)
+		if (!best || best->uid == ANY_USER || (job->uid != ANY_USER && job->state <= best->state))
 			best = job;
 	return best;
 }

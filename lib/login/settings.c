@@ -107,6 +107,10 @@ static char *unquote(char *value)
 /* Applies one "key = value". */
 static int apply(struct settings *settings, char *assignment, struct error *error)
 {
+	/* It comes with text copied from a web page, and would become part of a name. */
+	if (strstr(assignment, "\xc2\xa0"))
+		return error_set(error, EINVAL, "has a no-break space; type a plain one");
+
 	char *value = assignment;
 	const char *name = text_trim(strsep(&value, "="));
 
@@ -141,6 +145,8 @@ static int apply_file(struct settings *settings, const char *path, struct error 
 		return error_system(error, (int)length, "cannot read %s", path);
 	if (strlen(text) != (size_t)length)
 		return error_set(error, EINVAL, "%s holds NUL bytes; save it as UTF-8", path);
+	if (strchr(text, '\r') && !strchr(text, '\n') && strchr(text, '\r') != text + length - 1)
+		return error_set(error, EINVAL, "%s ends its lines with CR alone; save it with LF", path);
 
 	char *rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0); /* a byte order mark */
 	for (unsigned number = 1; rest; number++) {

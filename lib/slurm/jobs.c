@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "cgroup/tree.h"
+#include "slurm/site.h"
 #include "slurm/steps.h"
 
 static int add_job(struct jobs *jobs, const struct job *job)
@@ -160,6 +161,7 @@ void scheduler_explain(const struct scheduler *scheduler, const struct job *best
 	/* Sites search their logs for pam_slurm_adopt's wording. */
 	static const char no_jobs[] = "you have no active jobs on this node";
 	static const char start_one[] = "Start one with salloc, then connect to the node that `squeue --me` shows.";
+	struct site site;
 
 	if (!best)
 		error_set(ret, 0, "%s\n%s", no_jobs, start_one);
@@ -167,6 +169,9 @@ void scheduler_explain(const struct scheduler *scheduler, const struct job *best
 		error_set(ret, 0, "job %s is still starting on %s\nTry again in a moment.", best->id, scheduler->node);
 	else if (best->state == JOB_SUSPENDED)
 		error_set(ret, 0, "job %s is suspended\nConnect when `squeue --me` shows it running again.", best->id);
+	else if (best->state == JOB_UNCONTAINED && site_read(scheduler, &site, ret) == 0 && site.contains)
+		error_set(ret, 0, "%s: job %s is ending, or began before jobs were given an extern step\n%s", no_jobs,
+			  best->id, start_one);
 	else if (best->state == JOB_UNCONTAINED)
 		error_set(ret, 0,
 			  "job %s has no extern step for a login to join\n"

@@ -17,7 +17,7 @@
 /* What was found for one run of slurmd. It keeps slurm.conf, which can be long, off the path of a login. */
 struct memo {
 	char version[16];
-	char asked_node[128], asked_config[PATH_SIZE];
+	bool node_was_given, config_was_given;
 	char node[128], config[PATH_SIZE], spool[PATH_SIZE];
 	pid_t daemon;
 	uint64_t daemon_started;
@@ -135,8 +135,8 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 {
 	*memo = (struct memo){
 		.version = VERSION, .daemon = slurmd->process.pid, .daemon_started = slurmd->process.started};
-	(void)TEXT_COPY(memo->asked_node, options->node);
-	(void)TEXT_COPY(memo->asked_config, options->config);
+	memo->node_was_given = *options->node;
+	memo->config_was_given = *options->config;
 	(void)TEXT_COPY(memo->node, *options->node ? options->node : slurmd->node);
 	(void)TEXT_COPY(memo->config, *options->config ? options->config : slurmd->config);
 	if (!*memo->config && find_config(options->root, slurmd, memo->config) < 0)
@@ -147,6 +147,12 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 	return read_config(options->root, memo, error);
 }
 
+/* What one caller was told, as by --node, is no answer for another who wants to find out. */
+static bool answers(const char *given, const char *remembered, bool was_given)
+{
+	return *given ? text_equal(given, remembered) : !was_given;
+}
+
 static bool memo_read(const struct scheduler_options *options, struct memo *memo)
 {
 	CLEANUP(free_text) char *data = NULL;
@@ -154,8 +160,8 @@ static bool memo_read(const struct scheduler_options *options, struct memo *memo
 	if (file_read(MEMO_FILE, sizeof(*memo), &data) != sizeof(*memo))
 		return false;
 	memcpy(memo, data, sizeof(*memo));
-	return text_equal(memo->version, VERSION) && (!*options->node || text_equal(memo->asked_node, options->node)) &&
-	       (!*options->config || text_equal(memo->asked_config, options->config));
+	return text_equal(memo->version, VERSION) && answers(options->node, memo->node, memo->node_was_given) &&
+	       answers(options->config, memo->config, memo->config_was_given);
 }
 
 static int locate(const struct scheduler_options *options, struct memo *memo, struct error *error)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from image import LAB, SOURCE, SUITES, Image
 from machine import Machine
@@ -64,6 +64,11 @@ def mig_site() -> Site:
     return site
 
 
+def hooked(site: Site, **slurm: str) -> Site:
+    return replace(site, slurm=site.slurm | {"Prolog": HOOK, "TaskProlog": HOOK} | slurm)
+
+
+HOOK = "/usr/libexec/gpu-adopt/slurm-hook"
 ALL_GPUS = "nvidia0 nvidia1 nvidia2 nvidia3"
 UNCONSTRAINED = Site(cgroup={"ConstrainDevices": "no"})
 MIG = mig_site()

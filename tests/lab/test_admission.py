@@ -52,7 +52,7 @@ def test_suspended_job_is_not_entered(node):
     assert node.opens("alice") == "nvidia0"
 
 
-@pytest.mark.site(Site(slurm={"KillWait": "20"}))
+@pytest.mark.site(Site(slurm={"KillWait": "10"}))
 def test_ending_job_is_not_entered(node):
     job = node.job("alice", script="trap '' TERM; exec sleep 1000")
     node.sh(f"scancel {job}")

@@ -6,9 +6,9 @@ import pytest
 
 from node import ALL_GPUS, MIG, UNCONSTRAINED, Site
 
-WITH_FPGA = Site(slurm={"GresTypes": "gpu,fpga"}, gres="gpu:3,fpga:2",
-                 gres_conf="Name=gpu File=/dev/nvidia[0-2]\nName=fpga File=/dev/lab-fpga[0-1]\n",
-                 devices={"lab-fpga0": "240 0", "lab-fpga1": "240 1"})
+WITH_NICS = Site(slurm={"GresTypes": "gpu,nic"}, gres="gpu:3,nic:2",
+                 gres_conf="Name=gpu File=/dev/nvidia[0-2]\nName=nic File=/dev/lab-nic[0-1]\n",
+                 devices={"lab-nic0": "240 0", "lab-nic1": "240 1"})
 
 
 @pytest.mark.core
@@ -70,12 +70,12 @@ def test_a_jobs_name_cannot_forge_its_gpus(node):
 
 
 @pytest.mark.core
-@pytest.mark.site(WITH_FPGA)
+@pytest.mark.site(WITH_NICS)
 def test_other_resources_stay_denied_and_a_gpu_that_slurm_omits_is_closed(node):
-    node.job("alice", gpus=0, options="--gres=gpu:1,fpga:1", script="opens >/run/lab/job; exec sleep 1000")
-    assert node.opens("alice") == "lab-fpga0 nvidia0"
+    node.job("alice", gpus=0, options="--gres=gpu:1,nic:1", script="opens >/run/lab/job; exec sleep 1000")
+    assert node.opens("alice") == "lab-nic0 nvidia0"
     assert node.audit()["enforcer"] == "gpu-adopt"
-    assert node.sh("cat /run/lab/job") == "lab-fpga0 nvidia0 nvidia3"
+    assert node.sh("cat /run/lab/job") == "lab-nic0 nvidia0 nvidia3"
 
 
 def test_gpu_file_made_after_the_filter_is_denied(node):

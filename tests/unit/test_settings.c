@@ -51,6 +51,16 @@ TEST(test_utf16_is_refused_with_the_remedy)
 	assert_contains(error.text, "save it as UTF-8");
 }
 
+TEST(test_what_would_be_misread_is_refused)
+{
+	put(SETTINGS, "# Ours\radmins = ops\r");
+	assert_int_equal(load(NULL), -EINVAL);
+	assert_contains(error.text, "CR alone");
+	put(SETTINGS, "admins =\xc2\xa0ops\n");
+	assert_int_equal(load(NULL), -EINVAL);
+	assert_contains(error.text, ":1: has a no-break space");
+}
+
 TEST(test_arguments_win)
 {
 	put(SETTINGS, "enforce = no\nnodename = n1\n");
@@ -122,6 +132,7 @@ int main(void)
 		IN_IMAGE(test_defaults_deny),
 		IN_IMAGE(test_files_are_read_as_people_save_them),
 		IN_IMAGE(test_utf16_is_refused_with_the_remedy),
+		IN_IMAGE(test_what_would_be_misread_is_refused),
 		IN_IMAGE(test_arguments_win),
 		IN_IMAGE(test_bad_value_is_named_and_admins_still_apply),
 		IN_IMAGE(test_bad_arguments_are_refused),
