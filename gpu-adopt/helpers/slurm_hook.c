@@ -31,7 +31,7 @@ int main(void)
 		(void)fprintf(stderr, "slurm-hook: cannot confine job %s: %s\n", job_id, error.text);
 		return 1;
 	}
-	if (text_equal(context, "prolog_task") && run_task_prolog(job_id, &error) < 0) {
+	if (text_equal(context, "prolog_task") && run_task_prolog(&error) < 0) {
 		/* Slurm copies what follows "print" to the task's output. */
 		printf("print slurm-hook: cannot confine this task to its job's GPUs: %s\n", error.text);
 		return 1;

@@ -8,4 +8,4 @@
 #define NOTE_RENUMBERED "renumbered" /* Slurm numbers a step's GPUs from 0 */
 
 int run_prolog(const char *job_id, struct error *error);
-int run_task_prolog(const char *job_id, struct error *error);
+int run_task_prolog(struct error *error);

@@ -11,10 +11,12 @@
 #include "login/lifetime.h"
 #include "login/settings.h"
 #include "slurm/allocation.h"
+#include "slurm/hostlist.h"
 #include "slurm/site.h"
 #include "slurm_hook.h"
 
 #define LOCK_MILLISECONDS 10000
+#define CONTROLLER_MILLISECONDS 5000
 
 struct prolog {
 	struct job job;
@@ -115,21 +117,24 @@ static int filter(struct prolog *prolog, struct error *error)
 	return prolog->site.constrains_devices ? 0 : filter_on_v1(prolog, v1, error);
 }
 
-static int note_gpu(const struct gpu *gpu, const struct rules *rules, struct record *record)
+static int note_gpu(const struct gpu *gpu, struct prolog *prolog)
 {
+	struct record *record = &prolog->record;
 	char note[PATH_SIZE];
 
 	if (gpu->held) {
-		int number = getenv("SLURM_JOB_GPUS") ? gpu->index : allocation_file_number(gpu);
+		int number = getenv("SLURM_JOB_GPUS") || !getenv("CUDA_VISIBLE_DEVICES") ? gpu->index
+											 : allocation_file_number(gpu);
 
 		(void)TEXT_APPEND(record->hook_gpus, "%s%d", *record->hook_gpus ? "," : "", gpu->index);
 		(void)TEXT_FORMAT(note, NOTE_HELD "%d %s", number, gpu->files.items[gpu->files.count - 1].path);
 		return strings_add(&record->hook_notes, note);
 	}
-	/* Only what Slurm's filter would close too, since that one replaces ours where it loads. */
+	/* Where Slurm's filter may replace ours, it is not for us to fail a task over what that opens. */
 	FOR_EACH(file, &gpu->files) {
 		(void)TEXT_FORMAT(note, NOTE_CLOSED "%s", file->path);
-		if (gpu->managed && rules_close(rules, file->block, file->major, file->minor) &&
+		if (!prolog->site.constrains_devices &&
+		    rules_close(&prolog->rules, file->block, file->major, file->minor) &&
 		    strings_add(&record->hook_notes, note) < 0)
 			return -ENOMEM;
 	}
@@ -144,7 +149,7 @@ static int take_notes(struct prolog *prolog, struct error *error)
 	record->from_hook = true;
 	FOR_EACH(gpu, &prolog->inventory.gpus)
 		if (r == 0)
-			r = note_gpu(gpu, &prolog->rules, record);
+			r = note_gpu(gpu, prolog);
 	return r < 0 ? error_system(error, r, "cannot record the job's GPUs") : 0;
 }
 
@@ -171,6 +176,29 @@ static int confine(struct prolog *prolog, struct error *error)
 		FOR_EACH(cgroup, &record->hook_made)
 			rmdir(cgroup->dir);
 	return r;
+}
+
+/* The environment says which GPUs the job has, except in two cases, where slurmctld is asked. */
+static int hold_allocation(struct prolog *prolog, struct error *error)
+{
+	/* Under RunInJob, 24.11 fills it in from the wrong node's list on all nodes but the job's first. */
+	bool may_be_wrong =
+		prolog->site.runs_in_job && hostlist_find(variable("SLURM_JOB_NODELIST"), prolog->scheduler.node) != 0;
+	/* For a job with GPUs of several types it names those of one type. That is too few, but safe. */
+	bool may_be_short =
+		prolog->inventory.has_several_types && (getenv("SLURM_JOB_GPUS") || getenv("CUDA_VISIBLE_DEVICES"));
+
+	if (may_be_wrong || may_be_short) {
+		int r = scheduler_job_gpus(&prolog->scheduler, &prolog->job, deadline_in(CONTROLLER_MILLISECONDS),
+					   &prolog->inventory, error);
+
+		if (r == 0 || may_be_wrong)
+			return r;
+		syslog(LOG_WARNING, "if job %s has GPUs of several types, only one type opens: %s", prolog->job.id,
+		       error->text);
+	}
+	return allocation_from_prolog(getenv("SLURM_JOB_GPUS"), getenv("CUDA_VISIBLE_DEVICES"), &prolog->inventory,
+				      error);
 }
 
 int run_prolog(const char *job_id, struct error *error)
@@ -208,7 +236,7 @@ int run_prolog(const char *job_id, struct error *error)
 	if (!prolog.site.contains)
 		return error_set(error, EINVAL, "%s needs PrologFlags=Contain", prolog.scheduler.config);
 
-	r = allocation_from_prolog(getenv("SLURM_JOB_GPUS"), getenv("CUDA_VISIBLE_DEVICES"), &prolog.inventory, error);
+	r = hold_allocation(&prolog, error);
 	if (r == 0)
 		r = gpus_rules(&prolog.inventory, &prolog.rules, error);
 	return r < 0 ? r : confine(&prolog, error);

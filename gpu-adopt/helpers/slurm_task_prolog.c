@@ -82,7 +82,38 @@ static void correct(const char *name, const struct strings *visible, bool renumb
 		printf("export %s=%s\n", name, corrected);
 }
 
-int run_task_prolog(const char *job_id, struct error *error)
+/* By the task's cgroup: in a heterogeneous job, SLURM_JOB_ID names the first part whichever this is. */
+static int read_own_record(struct record *ret, struct error *error)
+{
+	CLEANUP(cgroups_free) struct cgroups current = {0};
+	CLEANUP(strings_free) struct strings ids = {0};
+	char id[sizeof(ret->job.id)];
+
+	int r = cgroups_of_process(0, &current, error);
+	const struct cgroup *own = cgroups_for(&current, "freezer");
+	if (r < 0 || !own)
+		return r < 0 ? r : -ENOENT;
+
+	const char *name = strstr(own->path, "/job_");
+	if (name) {
+		name += strlen("/job_");
+		(void)TEXT_FORMAT(id, "%.*s", (int)strcspn(name, "/"), name);
+		r = record_read(id, ret);
+		return r < 0 ? error_system(error, r, "cannot read the record of job %s", id) : 0;
+	}
+	/* From 26.05 the name does not tell. */
+	if (records_list(&ids) < 0)
+		return error_system(error, ENOMEM, "cannot list the jobs");
+	FOR_EACH(other, &ids) {
+		(void)record_read(*other, ret);
+		FOR_EACH(made, &ret->hook_made)
+			if (path_is_within(own->path, made->path))
+				return 0;
+	}
+	return -ENOENT;
+}
+
+int run_task_prolog(struct error *error)
 {
 	static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
 						"ZE_AFFINITY_MASK"};
@@ -90,11 +121,11 @@ int run_task_prolog(const char *job_id, struct error *error)
 	CLEANUP(strings_free) struct strings closed = {0}, visible = {0};
 
 	/* The Prolog has left this job as Slurm made it. */
-	int r = record_read(job_id, &record);
+	int r = read_own_record(&record, error);
 	if (r == -ENOENT || (r == 0 && !record.from_hook))
 		return 0;
 	if (r < 0)
-		return error_system(error, r, "cannot read the job's record");
+		return r;
 
 	FOR_EACH(cgroup, &record.hook_made)
 		if (cgroup->ours && move_task(cgroup, error) < 0)

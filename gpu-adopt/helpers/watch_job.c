@@ -1,4 +1,5 @@
 /* watch-job JOB NODE SLURM_CONF: sleeps until one run of a job is over, then cleans up after it. */
+#include <errno.h>
 #include <syslog.h>
 
 #include "base/cleanup.h"
@@ -10,7 +11,7 @@
 
 #define WORK_MILLISECONDS 10000
 
-/* How long a job may be out of sight before it is given up: once it has been seen, and before. */
+/* How long a job may be out of sight before it is given up: once its keeper has been seen, and before. */
 #define VANISHED_MILLISECONDS 10000
 #define UNSEEN_MILLISECONDS (60 * 60 * 1000)
 
@@ -42,29 +43,37 @@ static bool read_own_record(const char *job_id, struct record *record)
 	return record_read(job_id, record) == 0 && record->watcher == getpid();
 }
 
+static int look_for_job(const struct scheduler_options *options, struct scheduler *scheduler, struct job *ret)
+{
+	CLEANUP(jobs_free) struct jobs jobs = {0};
+	struct error unused;
+
+	if (scheduler_open(scheduler, options, &unused) == 0)
+		(void)scheduler_find_jobs(scheduler, ANY_USER, deadline_in(WORK_MILLISECONDS), &jobs, &unused);
+	const struct job *job = jobs_find(&jobs, options->only_job);
+	*ret = job ? *job : (struct job){.state = JOB_ENDING};
+	return job ? 0 : -ENOENT;
+}
+
 /* After a Prolog: waits for the job to run, and prepares it so that its first login need not. */
 static void see_job_started(const struct scheduler_options *options, struct record *record)
 {
 	struct deadline patience = deadline_in(UNSEEN_MILLISECONDS);
 	struct scheduler scheduler;
 	struct error error;
+	struct job job;
 
-	for (int pause = 20; !record->job.keeper && deadline_pause(patience, pause); pause += pause < 500 ? 10 : 0) {
-		CLEANUP(jobs_free) struct jobs jobs = {0};
-		struct deadline deadline = deadline_in(WORK_MILLISECONDS);
-
-		if (scheduler_open(&scheduler, options, &error) == 0)
-			(void)scheduler_find_jobs(&scheduler, ANY_USER, deadline, &jobs, &error);
-		const struct job *job = jobs_find(&jobs, options->only_job);
-		if (job)
+	for (int pause = 20; !record->job.keeper && deadline_pause(patience, pause); pause += pause < 200 ? 10 : 0) {
+		(void)look_for_job(options, &scheduler, &job);
+		if (job.keeper)
 			patience = deadline_in(VANISHED_MILLISECONDS);
 		if (!read_own_record(options->only_job, record))
 			return;
-		if (!job || job->state != JOB_RUNNING)
+		if (job.state != JOB_RUNNING)
 			continue;
-		if (prepare_job(&scheduler, job, deadline, &error) < 0)
-			syslog(LOG_WARNING, "cannot prepare job %s for logins: %s", job->id, error.text);
-		record->job = *job;
+		if (prepare_job(&scheduler, &job, deadline_in(WORK_MILLISECONDS), &error) < 0)
+			syslog(LOG_WARNING, "cannot prepare job %s for logins: %s", job.id, error.text);
+		record->job = job;
 		/* Of the cgroups made ahead of the scheduler, the one that it took is busy. */
 		FOR_EACH(cgroup, &record->hook_made)
 			if (!cgroup->ours)
@@ -72,12 +81,24 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 	}
 }
 
-/* The job's other steps may outlast its keeper by a little. */
-static void await_hook_cgroups(const struct record *record)
+/*
+ * The job's other steps may outlast its keeper. Whatever is in the hook's cgroup after them was moved there by the
+ * user, and would go on opening the job's GPUs.
+ */
+static void end_hook_cgroup(const struct scheduler_options *options, const struct cgroup *cgroup)
 {
-	FOR_EACH(cgroup, &record->hook_made)
-		while (cgroup->ours && cgroup_stands(cgroup) && rmdir(cgroup->dir) < 0)
-			(void)deadline_pause(deadline_in(WORK_MILLISECONDS), 200);
+	CLEANUP(record_free) struct record next_run = {0};
+	struct scheduler scheduler;
+	struct error unused;
+	struct job job;
+
+	while (cgroup_stands(cgroup) && look_for_job(options, &scheduler, &job) == 0 &&
+	       record_read(job.id, &next_run) < 0)
+		(void)deadline_pause(deadline_in(WORK_MILLISECONDS), 200);
+
+	CLEANUP(close_fd) int lock = record_lock(options->only_job, deadline_in(WORK_MILLISECONDS), &unused);
+	if (lock >= 0 && record_read(options->only_job, &next_run) < 0)
+		(void)cgroup_destroy(cgroup, deadline_in(WORK_MILLISECONDS));
 }
 
 int main(int argc, char *argv[])
@@ -100,7 +121,9 @@ int main(int argc, char *argv[])
 	if (record.job.keeper)
 		process_await_end(record.job.keeper, record.job.started);
 	lifetime_end(argv[1], getpid());
-	await_hook_cgroups(&record);
+	FOR_EACH(cgroup, &record.hook_made)
+		if (cgroup->ours)
+			end_hook_cgroup(&options, cgroup);
 	lifetime_sweep();
 	return 0;
 }

@@ -7,10 +7,16 @@
 
 #include "base/cleanup.h"
 
+static bool is_refused(const char *path, int mode)
+{
+	/* The kernel looks at a file's mode first. That can stop a user; to root, EACCES comes from elsewhere. */
+	return access(path, mode) < 0 && (errno == EPERM || (errno == EACCES && getuid() != 0));
+}
+
 bool probe_is_denied(const char *path)
 {
 	/* Asked apart: a filter that allowed only reading would deny the two together. */
-	return access(path, R_OK) < 0 && errno == EPERM && access(path, W_OK) < 0 && errno == EPERM;
+	return is_refused(path, R_OK) && is_refused(path, W_OK);
 }
 
 int probe_verify(const struct strings *paths, struct error *error)

@@ -4,7 +4,7 @@
 #include "base/deadline.h"
 #include "cgroup/cgroup.h"
 
-/* Whether the caller's cgroup denies both reading and writing. No other failure counts as a denial. */
+/* Whether the caller may neither read nor write the file. For root, only the cgroup's denial counts. */
 bool probe_is_denied(const char *path);
 
 /* Fails unless each of the files is denied to the caller or does not exist. */

@@ -48,11 +48,12 @@ struct gpus {
 };
 
 struct inventory {
-	struct gpus gpus;      /* the managed ones come first, by index */
-	struct devices spared; /* never closed by us: other resources of the scheduler, a console's display */
-	struct devices unborn; /* capability files of the MIG instances that could yet be made on a shared GPU */
-	bool schedules_gpus;   /* the scheduler is set up to hand out GPUs here */
-	struct error doubt;    /* if not empty, why the scheduler's numbers cannot be told */
+	struct gpus gpus;       /* the managed ones come first, by index */
+	struct devices spared;  /* never closed by us: other resources of the scheduler, a console's display */
+	struct devices unborn;  /* capability files of the MIG instances that could yet be made on a shared GPU */
+	bool schedules_gpus;    /* the scheduler is set up to hand out GPUs here */
+	bool has_several_types; /* among those */
+	struct error doubt;     /* if not empty, why the scheduler's numbers cannot be told */
 };
 
 void inventory_free(struct inventory *inventory);

@@ -6,7 +6,7 @@
 #include "login/record.h"
 #include "login/settings.h"
 
-/* No phase of a login takes longer, whatever hangs. */
+/* No phase of a login takes longer, whichever daemon or helper hangs. */
 #define LOGIN_MILLISECONDS 4800
 
 /* Why a login could not be confined. */

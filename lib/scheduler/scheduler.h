@@ -61,7 +61,8 @@ struct scheduler {
 	char node[128];
 	char config[PATH_SIZE];
 	char spool[PATH_SIZE];
-	pid_t daemon; /* 0 if it is not running */
+	char own_resources[256]; /* what the daemon was told that the node has, apart from the configuration */
+	pid_t daemon;            /* 0 if it is not running */
 	uint64_t daemon_started;
 };
 

@@ -31,6 +31,13 @@ static void read_options(const struct strings *arguments, struct slurmd *slurmd)
 		const char *argument = arguments->items[i];
 
 		slurmd->configless |= text_after(argument, "--conf-server") != NULL;
+		/* A dynamic node's line of slurm.conf comes with --conf. No other argument holds this. */
+		const char *gres = strcasestr(argument, "Gres=");
+		if (gres) {
+			gres += strlen("Gres=");
+			gres += *gres == '"';
+			(void)TEXT_FORMAT(slurmd->gres, "%.*s", (int)strcspn(gres, "\" \t"), gres);
+		}
 		if (argument[0] != '-' || argument[1] == '-')
 			continue;
 		/* Letters may run together, as in -DNgpu1. The first that takes a value ends them. */

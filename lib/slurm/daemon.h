@@ -9,6 +9,7 @@ struct slurmd {
 	char program[PATH_SIZE];
 	char config[PATH_SIZE]; /* from -f or SLURM_CONF */
 	char node[128];         /* from -N */
+	char gres[256];         /* from --conf */
 	bool configless;
 };
 

@@ -43,7 +43,7 @@ static int merge(struct gres_conf *conf, struct gpus *gpus)
 	return 0;
 }
 
-/* A dynamic node tells slurmctld its own Gres=, which is taken to be all that gres.conf lists or slurmd detects. */
+/* A dynamic node that is given no Gres= is taken to offer all that gres.conf lists or slurmd detects. */
 static int count_for_dynamic_node(struct gres_conf *conf, const struct gpus *detected, struct inventory *inventory)
 {
 	struct gres_count *all = LIST_ADD(&conf->counts);
@@ -90,6 +90,7 @@ static int build(const struct scheduler *scheduler, struct gres_conf *conf, stru
 	if (r == 0)
 		r = merge(conf, &inventory->gpus);
 	inventory->schedules_gpus = inventory->gpus.count > 0;
+	inventory->has_several_types = conf->counts.count > 1;
 	FOR_EACH(wanted, &conf->counts)
 		if (!*wanted->type && conf->counts.count > 1)
 			error_set(&inventory->doubt, 0,

@@ -12,7 +12,7 @@ struct reading {
 	const struct scheduler *scheduler;
 	struct gres_conf *conf;
 	char default_gres[2048], node_gres[2048];
-	bool autodetect_is_local;
+	bool local_lines; /* which of the two passes over gres.conf this is */
 };
 
 void gres_conf_free(struct gres_conf *conf)
@@ -136,16 +136,15 @@ static int note_resource(const struct config_line *line, void *context, struct e
 	const char *autodetect = config_value(line, "AutoDetect"), *name = config_value(line, "Name");
 	bool is_local = config_value(line, "NodeName");
 
+	if (is_local != reading->local_lines)
+		return 0;
 	int r = is_local ? config_node_position(line, "NodeName", reading->scheduler->node, error) : 0;
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	/* Slurm ignores AutoDetect on a line that begins with Name=, and a node's own beats the global one. */
-	if (autodetect && !text_equal_nocase(line->items[0].key, "Name") &&
-	    (is_local || !reading->autodetect_is_local)) {
+	/* Slurm ignores AutoDetect on a line that begins with Name=. */
+	if (autodetect && !text_equal_nocase(line->items[0].key, "Name"))
 		(void)TEXT_COPY(reading->conf->autodetect, text_equal_nocase(autodetect, "off") ? "" : autodetect);
-		reading->autodetect_is_local = is_local;
-	}
 
 	const char *together = config_value(line, "MultipleFiles"), *files = config_value(line, "File");
 	files = together ? together : files ? files : config_value(line, "Files");
@@ -171,13 +170,21 @@ int gres_conf_read(const struct scheduler *scheduler, struct gres_conf *ret, str
 	};
 
 	int r = config_read(&reader, scheduler->config, error);
-	if (r < 0)
+	/* A half-finished edit of another line of the cluster's slurm.conf is no concern of this node. */
+	if (r < 0 && !(r == -EBADMSG && ret->node_is_listed))
 		return r;
+	if (!ret->node_is_listed && *scheduler->own_resources) {
+		ret->node_is_listed = true;
+		(void)TEXT_COPY(reading.node_gres, scheduler->own_resources);
+	}
 	r = gres_counts_parse(reading.node_gres, &ret->counts);
 	if (r < 0)
 		return error_set(error, r, "%s: cannot take Gres= of %s; at most %d GPUs are supported",
 				 scheduler->config, scheduler->node, GPUS_MAX);
 
+	/* Slurm takes all the lines for every node before those with NodeName=, wherever they stand. */
 	reader.handle = note_resource;
-	return config_read_beside(&reader, "gres.conf", error);
+	r = config_read_beside(&reader, "gres.conf", error);
+	reading.local_lines = true;
+	return r < 0 ? r : config_read_beside(&reader, "gres.conf", error);
 }

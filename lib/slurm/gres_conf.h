@@ -17,7 +17,7 @@ struct gres_counts {
 };
 
 struct gres_conf {
-	bool node_is_listed; /* in slurm.conf; a dynamic node is not */
+	bool node_is_listed; /* in slurm.conf or, if it is dynamic, with a Gres= on slurmd's command line */
 	struct gres_counts counts;
 	char autodetect[32];
 	struct gpus gpus;      /* those with files, in gres.conf's order; `index` is the place of -1 in Links, or -1 */

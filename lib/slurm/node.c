@@ -18,7 +18,7 @@
 struct memo {
 	char version[16];
 	bool node_was_given, config_was_given;
-	char node[128], config[PATH_SIZE], spool[PATH_SIZE];
+	char node[128], config[PATH_SIZE], spool[PATH_SIZE], gres[256];
 	pid_t daemon;
 	uint64_t daemon_started;
 };
@@ -135,6 +135,7 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 {
 	*memo = (struct memo){
 		.version = VERSION, .daemon = slurmd->process.pid, .daemon_started = slurmd->process.started};
+	(void)TEXT_COPY(memo->gres, slurmd->gres);
 	memo->node_was_given = *options->node;
 	memo->config_was_given = *options->config;
 	(void)TEXT_COPY(memo->node, *options->node ? options->node : slurmd->node);
@@ -202,6 +203,7 @@ int scheduler_open(struct scheduler *ret, const struct scheduler_options *option
 	};
 	(void)TEXT_COPY(ret->node, memo.node);
 	(void)TEXT_COPY(ret->config, memo.config);
+	(void)TEXT_COPY(ret->own_resources, memo.gres);
 	r = TEXT_FORMAT(ret->spool, "%s%s", options->root, memo.spool);
 	return r < 0 ? error_system(error, r, "SlurmdSpoolDir") : 0;
 }

@@ -19,6 +19,12 @@ static bool is_yes(const char *value)
 	       text_equal(value, "1");
 }
 
+static void note_prolog_flags(const char *flags, struct site *site)
+{
+	site->runs_in_job = strcasestr(flags, "RunInJob");
+	site->contains = site->runs_in_job || strcasestr(flags, "Contain") || strcasestr(flags, "X11");
+}
+
 static int note_line(const struct config_line *line, void *context, struct error *error)
 {
 	struct reading *reading = context;
@@ -28,8 +34,7 @@ static int note_line(const struct config_line *line, void *context, struct error
 		const char *value = pair->value;
 
 		if (text_equal_nocase(pair->key, "PrologFlags"))
-			reading->site->contains = strcasestr(value, "Contain") || strcasestr(value, "X11") ||
-						  strcasestr(value, "RunInJob");
+			note_prolog_flags(value, reading->site);
 		else if (text_equal_nocase(pair->key, "TaskPlugin"))
 			reading->task_cgroup = strcasestr(value, "cgroup");
 		else if (text_equal_nocase(pair->key, "TaskProlog"))
@@ -48,10 +53,11 @@ int site_read(const struct scheduler *scheduler, struct site *ret, struct error 
 
 	*ret = (struct site){0};
 	int r = config_read(&reader, scheduler->config, error);
-	if (r == 0)
+	/* slurmd would not have started with a malformed line, so such a line is not in force. */
+	if (r == 0 || r == -EBADMSG)
 		r = config_read_beside(&reader, "cgroup.conf", error);
 	ret->constrains_devices = reading.task_cgroup && reading.constrain_devices;
-	return r;
+	return r == -EBADMSG ? 0 : r;
 }
 
 bool site_runs_our_task_prolog(const struct site *site)

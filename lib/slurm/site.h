@@ -5,6 +5,7 @@
 
 struct site {
 	bool contains;           /* PrologFlags gives each job an extern step */
+	bool runs_in_job;        /* and runs the Prolog in it */
 	bool constrains_devices; /* Slurm means to filter devices, and numbers a step's GPUs from 0 */
 	char task_prolog[PATH_SIZE];
 };

@@ -34,7 +34,6 @@ def main() -> int:
 
         if arguments.shell:
             print("\nTry `gpu-adopt inspect` or `ssh alice@node1`. The node is thrown away when you exit.", flush=True)
-            node.sh("ip address add 192.0.2.1/32 dev lo")
             subprocess.run(node.ssh_command("root", "-t"))
     return 0 if confined else 1
 

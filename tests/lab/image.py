@@ -17,7 +17,7 @@ SUDO = [] if os.geteuid() == 0 else ["sudo"]
 
 PACKAGES = """
     systemd-sysv dbus dbus-user-session libpam-systemd udev linux-image-cloud-amd64 initramfs-tools
-    iproute2 procps openssh-server openssh-client rsync tmux xauth sudo cron at bpftool
+    iproute2 procps mount bsdutils openssh-server openssh-client rsync tmux xauth sudo cron at bpftool
     munge slurmd slurmctld slurm-client libpam-slurm-adopt
     gcc libc6-dev meson pkg-config libpam0g-dev libbpf-dev libsystemd-dev libslurm-dev libjson-c-dev
 """.split()

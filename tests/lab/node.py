@@ -98,7 +98,8 @@ class Node(Machine):
             printf 'ChallengeResponseAuthentication yes\\nMaxStartups 200\\n' >$options
             # Every login comes from one address, and many are meant to be refused.
             if sshd -T | grep -qi persourcepenalties; then echo 'PerSourcePenalties no' >>$options; fi
-            systemctl restart ssh""")
+            systemctl restart ssh
+            ip address add 192.0.2.1/32 dev lo""")
         self.ssh("root", "true").check_returncode()
 
     def configure(self, site: Site) -> None:
@@ -109,13 +110,15 @@ class Node(Machine):
         gres = f"Gres={site.gres}" if site.gres else ""
         files = {
             "slurm.conf": key_values(SLURM_CONF | site.slurm)
-            + f"{site.node} NodeAddr=127.0.0.1 CPUs=2 RealMemory=20000 {gres}\n"
+            + (f"{site.node} NodeAddr=127.0.0.1 CPUs=2 RealMemory=20000 {gres}\n" if site.node else "")
             + "PartitionName=lab Nodes=ALL Default=YES OverSubscribe=FORCE:32\n",
             "cgroup.conf": key_values(CGROUP_CONF | site.cgroup),
             "gres.conf": site.gres_conf,
         } | site.files
         writes = "\n".join(f"printf %s {shlex.quote(text)} >{name}" for name, text in files.items())
-        devices = "\n".join(f"mknod -m 666 {name} c {numbers}" for name, numbers in site.devices.items())
+        # NVIDIA's driver makes its capability files read-only.
+        devices = "\n".join(f"mknod -m {444 if 'caps' in name else 666} {name} c {numbers}"
+                            for name, numbers in site.devices.items())
         # Job numbers go on from the last, so that nothing left by one test can pass for another's.
         self.sh(f"""set -e
             systemctl kill --signal=KILL slurmctld 2>/dev/null || true
@@ -134,7 +137,7 @@ class Node(Machine):
             systemctl start slurmctld
             until scontrol ping >/dev/null 2>&1; do systemctl is-active --quiet slurmctld; sleep 0.1; done
             systemctl start slurmd""")
-        self.until("[[ $(sinfo --noheader --format=%t) == idle ]]")
+        self.until("[[ $(sinfo --noheader --format=%t) == idle ]]", 30)
         self.site = site
 
     def enable(self) -> None:
@@ -181,7 +184,7 @@ class Node(Machine):
         """Runs a batch job to its end and returns the lines that it printed."""
         job = self.submit(user, options, f"{script}\n: >/run/lab/$SLURM_JOB_ID.done")
         self.until(f"[ -e /run/lab/{job}.done ]")
-        return self.attempt(f"cat /run/lab/{job}.out").stdout.splitlines()
+        return self.attempt(f"grep -v 'BPF load error' /run/lab/{job}.out").stdout.splitlines()
 
     def cancel(self, job: str) -> None:
         self.sh(f"scancel {job}")

@@ -59,7 +59,6 @@ def test_ending_job_is_not_entered(node):
     node.until(f"grep -qE '{job}.extern. done with (job|step)' /var/log/slurm/slurmd.log || ! pgrep -f '{job}.exter[n]'")
     said = node.refusal("alice")
     assert "no active jobs" in said and "PrologFlags" not in said
-    node.sh("pkill -KILL -u alice")
 
 
 @pytest.mark.site(Site(slurm={"PrologFlags": ""}))

@@ -157,6 +157,30 @@ def test_unknown_mapping_fails_the_prolog_and_opens_no_gpu(node):
     assert f"cannot confine job {job}" in node.log("Prolog fails")
 
 
+@pytest.mark.site(hooked(replace(UNCONSTRAINED, gres="gpu:a:2,gpu:b:2", gres_conf=(
+    "Name=gpu Type=a File=/dev/nvidia[0-1]\nName=gpu Type=b File=/dev/nvidia[2-3]\n"))))
+def test_job_with_gpus_of_two_types_opens_both(node):
+    assert node.output("alice", "--gres=gpu:a:1,gpu:b:1", "opens") == ["nvidia0 nvidia2"]
+
+
+@pytest.mark.site(hooked(UNCONSTRAINED, SchedulerParameters="batch_sched_delay=0,bf_interval=1"))
+def test_each_part_of_a_heterogeneous_job_opens_its_own_gpus(node):
+    assert node.output("alice", "--gres=gpu:1 : --gres=gpu:2", f"{REPORT}; srun --het-group=1 bash -c '{REPORT}'") == [
+        "0 nvidia0", "0,1 nvidia1 nvidia2"]
+
+
+@pytest.mark.site(hooked(UNCONSTRAINED))
+def test_process_that_the_user_slips_into_the_hooks_cgroup_ends_with_the_job(node):
+    if not node.suite.cgroup_v1:
+        pytest.skip("only on cgroup v1 does the user move tasks")
+    job = node.job("alice")
+    node.job("alice", gpus=0, script=f"echo $$ >/sys/fs/cgroup/devices/gpu-adopt/steps-{job}/cgroup.procs && "
+                                     "exec sleep 1001")
+    node.until("pgrep -fx 'sleep 1001'")
+    node.cancel(job)
+    node.until("! pgrep -fx 'sleep 1001'", 10)
+
+
 @pytest.mark.site(hooked(UNCONSTRAINED))
 def test_inspect_says_that_we_enforce(node):
     node.job("alice")

@@ -60,24 +60,29 @@ def test_numbering_without_autodetect(node, seed):
     compare_with_slurm(node, json.loads(node.sh("gpu-adopt gpus --json"))["gpus"])
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_numbering_with_autodetect(node, seed):
+@pytest.mark.parametrize("method", ["nvml", "nvidia"])
+def test_numbering_with_autodetect(node, method):
     """
-    The guests have no NVML, so slurmd takes its GPUs from fake_gpus.conf, which Slurm's own tests use in NVML's place.
-    We get the same GPUs as the driver's /proc would show them.
+    The guests have no driver, so slurmd takes its GPUs from fake_gpus.conf, as in Slurm's own tests. We get the same
+    GPUs as the driver's /proc would show them. Only NVML gives links, and Slurm then wants every GPU in Gres=.
     """
-    rng = random.Random(seed + 100 * node.suite.slurm[0])
+    if method == "nvidia" and node.suite.slurm < (24, 11):
+        pytest.skip("AutoDetect=nvidia came with Slurm 24.11")
+    rng = random.Random(f"{method} {node.suite.slurm}")
     minors = rng.sample(range(13), 5)
     models = [rng.choice(["NVIDIA A100-SXM4-80GB", "Tesla V100-PCIE-32GB"]) for _ in minors]
-    fakes = "".join(f"{model.lower().replace(' ', '_')}|2|0-1|"
-                    f"{','.join('-1' if other == place else '0' for other in range(5))}|/dev/nvidia{minor}\n"
-                    for place, (minor, model) in enumerate(zip(minors, models)))
     counts = {kind: sum(kind in model.lower() for model in models) for kind in ("v100", "a100")}
-    counts[max(counts, key=counts.get)] -= 1
-    gres = ",".join(f"gpu:{kind}:{count}" for kind, count in counts.items() if count) if seed % 2 else "gpu:4"
+    if method == "nvml":
+        links = [",".join("-1" if other == place else "0" for other in range(5)) for place in range(5)]
+    else:
+        links = ["(null)"] * 5
+        counts[max(counts, key=counts.get)] -= 1
+    fakes = "".join(f"{model.lower().replace(' ', '_')}|2|0-1|{link}|/dev/nvidia{minor}\n"
+                    for model, link, minor in zip(models, links, minors))
+    gres = ",".join(f"gpu:{kind}:{count}" for kind, count in counts.items() if count)
     node.configure(Site(gres=gres, gres_conf="", files={"fake_gpus.conf": fakes}, devices=DEVICES))
 
-    node.change("echo AutoDetect=nvml >/etc/slurm/gres.conf; mount -t tmpfs driver /proc/driver",
+    node.change(f"echo AutoDetect={method} >/etc/slurm/gres.conf; mount -t tmpfs driver /proc/driver",
                 ": >/etc/slurm/gres.conf; umount /proc/driver")
     for place, (minor, model) in enumerate(zip(minors, models)):
         node.write(f"/proc/driver/nvidia/gpus/0000:{0x1b + 0x20 * place:02x}:00.0/information",

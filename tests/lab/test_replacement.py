@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from node import ALL_GPUS, UNCONSTRAINED, Site
+from node import ALL_GPUS, UNCONSTRAINED, Site, hooked
 
 
 def test_its_arguments_keep_their_meaning(node):
@@ -68,8 +68,8 @@ def test_login_joins_the_jobs_pid_and_user_namespaces(node):
     if node.suite.slurm < (25, 11):
         pytest.skip("namespace/linux came with Slurm 25.11")
     node.configure(Site(slurm={"NamespaceType": "namespace/linux"}, files={"namespace.yaml": (
-        "defaults:\n  auto_base_path: true\n  base_path: /var/lib/slurm-tmp\n  clone_new_pid: true\n"
-        "  clone_new_user: true\n")}))
+        "defaults:\n  auto_base_path: true\n  base_path: /var/lib/slurm-tmp\n"
+        "  clone_ns_flags: [CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER]\n")}))
     check_private_tmp(node)
     of_job = node.sh("cd /proc/$(pgrep -u alice -x sleep)/ns; readlink mnt pid user")
     assert not set(of_job.split()) & set(node.sh("cd /proc/1/ns; readlink mnt pid user").split())
@@ -106,6 +106,15 @@ def test_node_name_that_only_slurmds_command_line_gives(node):
     assert node.opens("alice") == "nvidia0"
 
 
+def test_dynamic_node_hands_out_only_the_gpus_that_it_was_given(node):
+    if node.suite.slurm < (22, 5):
+        pytest.skip("dynamic nodes came with Slurm 22.05")
+    node.configure(Site(slurm={"MaxNodeCount": "4", "TreeWidth": "65533"}, node="",
+                        slurmd_options="-Z --conf Gres=gpu:2"))
+    node.job("alice", options="--mem=100")
+    assert node.opens("alice") == "nvidia0"
+
+
 @pytest.mark.site(Site(slurm={"SlurmctldParameters": "enable_configless"}, cgroup=UNCONSTRAINED.cgroup,
                        slurmd_options="--conf-server 127.0.0.1"))
 def test_configless(node):
@@ -114,10 +123,10 @@ def test_configless(node):
     assert node.opens("alice") == "nvidia0"
 
 
-def test_key_that_libslurm_does_not_know_drops_no_login(node):
+def test_lines_that_libslurm_would_die_on_drop_no_login(node):
     node.job("alice")
-    node.change("echo FromTheFuture=yes >>/etc/slurm/slurm.conf; rm -f /run/gpu-adopt/slurmd",
-                "sed -i /FromTheFuture/d /etc/slurm/slurm.conf")
+    node.change("printf 'FromTheFuture=yes\\nFromTheFuture half an edit\\n' >>/etc/slurm/slurm.conf; "
+                "rm -f /run/gpu-adopt/slurmd", "sed -i /FromTheFuture/d /etc/slurm/slurm.conf")
     assert node.opens("alice") == "nvidia0"
 
 
@@ -132,6 +141,47 @@ def test_sshd_that_sees_only_a_part_of_the_cgroup_tree(node):
                 "kill $(cat /run/lab/sshd.pid); rmdir /sys/fs/cgroup/system.slice/gpu-adopt/watchers")
     seen = node.sh("ssh -p 2200 alice@127.0.0.1 'opens; echo $SLURM_JOB_ID; cat /proc/self/cgroup'").splitlines()
     assert seen[:2] == ["nvidia0", job] and "/step_extern/user/" in seen[2]
+
+
+CONTAINER = """#!/bin/sh -e
+# The first process of a container that has slurmd and sshd, and no systemd.
+mkdir -p /run/gpu-adopt
+for dir in /run/systemd /run/dbus /run/gpu-adopt; do mount -t tmpfs none $dir; done
+top=/sys/fs/cgroup/pod
+if [ "$1" = --cgroup ]; then
+    umount -l /sys/fs/cgroup
+    mount -t cgroup2 none /sys/fs/cgroup
+    top=/sys/fs/cgroup
+fi
+mkdir -p $top/init $top/system.slice/slurmd
+echo 0 >$top/init/cgroup.procs
+for dir in $top $top/system.slice; do echo +cpuset +cpu +memory >$dir/cgroup.subtree_control; done
+/usr/sbin/sshd -p 2200 -o PidFile=none
+sh -c "echo 0 >$top/system.slice/slurmd/cgroup.procs; exec /usr/sbin/slurmd -D" &
+wait
+"""
+
+
+@pytest.mark.parametrize("cgroup_namespace", ["", "--cgroup"])
+def test_slurmd_and_sshd_in_a_container_with_no_systemd(node, cgroup_namespace):
+    if node.suite.slurm < (23, 2):
+        pytest.skip("Slurm runs in a container's cgroup from 23.02")
+    node.configure(hooked(Site(cgroup={"ConstrainDevices": "no", "IgnoreSystemd": "yes"})))
+    node.site = None
+    node.write("/root/container", CONTAINER, "755")
+    node.sh(f"""set -e; systemctl stop slurmd; echo +cpuset +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
+        mkdir /sys/fs/cgroup/pod
+        setsid sh -c 'echo 0 >/sys/fs/cgroup/pod/cgroup.procs; exec unshare --pid --mount-proc {cgroup_namespace}             {cgroup_namespace} /root/container {cgroup_namespace}' >/run/lab/container.out 2>&1 </dev/null &""")
+    try:
+        node.until("ss -ltn | grep :6818", 30)
+        node.job("bob")
+        job = node.job("alice", script="opens; exec sleep 1000")
+        seen = node.sh("ssh -p 2200 alice@127.0.0.1 'opens; echo $SLURM_JOB_ID; cat /proc/self/cgroup'").splitlines()
+        assert seen[:2] == ["nvidia1", job] and node.sh(f"cat /run/lab/{job}.out") == "nvidia1"
+        assert seen[2].startswith(f"0::{'' if cgroup_namespace else '/pod'}/system.slice/slurmstepd.scope/")
+    finally:
+        node.sh("rm -f /run/lab/jobs; echo 1 >/sys/fs/cgroup/pod/cgroup.kill")
+        node.until("find /sys/fs/cgroup/pod -depth -type d -delete")
 
 
 @pytest.mark.core

@@ -64,8 +64,8 @@ def test_inspect_sees_the_denials_that_devices_list_hides(node):
 def test_inspect_names_processes_that_hold_another_jobs_gpu(node):
     owner = node.job("alice", script="exec sleep 1000 </dev/lab-gpu0")
     thief = node.job("bob", script="exec sleep 1000 </dev/lab-gpu0")
-    node.sh("cp /bin/sleep \"$(printf '/run/lab/a\\033[2J')\"; "
-            "setsid setpriv --reuid=carol /run/lab/a* 1000 </dev/lab-gpu0 >/dev/null 2>&1 &")
+    node.sh("cp /bin/sleep \"$(printf '/tmp/a\\033[2J')\"; "
+            "setsid setpriv --reuid=carol /tmp/a* 1000 </dev/lab-gpu0 >/dev/null 2>&1 &")
     node.until("pgrep -u carol")
     report = json.loads(node.sh("gpu-adopt inspect --json"))
     assert [(stray["user"], stray["job"], stray["file"], stray["owners"]) for stray in report["strays"]] == [
