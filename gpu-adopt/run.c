@@ -84,7 +84,7 @@ static int plan_like_job(const char *id, struct trial *trial, struct error *erro
 	int r = node_open_with_jobs(&node, ANY_USER, error);
 	if (r == 0)
 		r = census_take(&node, id, &census, error);
-	if (r < 0)
+	if (r < 0 || census.count == 0)
 		return r;
 
 	const struct tenant *tenant = &census.items[0];

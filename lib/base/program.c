@@ -58,7 +58,7 @@ int program_run(const char *const argv[], const char *variable, struct deadline 
 		struct error *error)
 {
 	int ends[2];
-	pid_t pid;
+	pid_t pid = 0;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_system(error, errno, "cannot run %s", argv[0]);

@@ -19,7 +19,7 @@ static int ask(int fd, int32_t request, int32_t *ret, struct deadline deadline)
 static int read_x11(int fd, struct deadline deadline, struct strings *variables)
 {
 	char authority[PATH_SIZE] = "", assignment[PATH_SIZE + 16];
-	int32_t display, length;
+	int32_t display = 0, length = 0;
 
 	int r = ask(fd, STEPD_X11_DISPLAY, &display, deadline);
 	if (r == 0)
@@ -86,7 +86,7 @@ static int read_namespaces(int fd, int32_t version, struct deadline deadline, st
 int slurm_adopt_over(int fd, const struct scheduler_options *options, struct deadline deadline, struct job_extras *ret,
 		     struct error *error)
 {
-	int32_t version, state, added = 0;
+	int32_t version = 0, state = 0, added = 0;
 
 	/* Older releases take a process in at any time, even while the step is being torn down. */
 	int r = stepd_receive(fd, &version, sizeof(version), deadline);

@@ -102,7 +102,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--suite", choices=SUITES, default="trixie", help="the Debian suite to boot")
     with running_node(parser.parse_args().suite) as node:
-        node.sh("cc -O2 -x c -o /usr/local/bin/time-login - -lpam", Path(__file__).with_name("time_login.c").read_text())
+        source = Path(__file__).with_name("time_login.c").read_text()
+        node.sh("cc -O2 -x c -o /usr/local/bin/time-login - -lpam", source)
         for name, stack in STACKS.items():
             node.write(f"/etc/pam.d/bench-{name}", stack)
         print(f"| Case, on {node.sh('sinfo --version')} | pam_slurm_adopt | pam_gpu_adopt | Ratio |\n|---|---|---|---|")

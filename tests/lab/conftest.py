@@ -13,6 +13,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "core: runs on every suite even without --all")
     config.addinivalue_line("markers", "site(Site): the Slurm configuration that the test begins with")
+    config.addinivalue_line("markers", "own_site: the test configures Slurm itself")
 
 
 def site_of(item):
@@ -22,7 +23,8 @@ def site_of(item):
 
 def pytest_collection_modifyitems(items):
     # Restarting Slurm is slow, so the tests of one configuration run together.
-    items.sort(key=lambda item: (site_of(item) != Site(), repr(site_of(item))))
+    items.sort(key=lambda item: (bool(item.get_closest_marker("own_site")), site_of(item) != Site(),
+                                 repr(site_of(item))))
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +42,8 @@ def booted(pytestconfig):
 
 @pytest.fixture
 def node(booted, request):
-    booted.configure(site_of(request.node))
+    if not request.node.get_closest_marker("own_site"):
+        booted.configure(site_of(request.node))
     yield booted
     # Shown only if the test failed.
     print(booted.attempt("journalctl --output=cat --after-cursor=$(cat /run/lab/cursor) | grep -a 'gpu.adopt' | tail;"

@@ -49,6 +49,7 @@ class Site:
     files: dict[str, str] = field(default_factory=dict)
     devices: dict[str, str] = field(default_factory=dict)  # more stand-ins: a name under /dev, and "MAJOR MINOR"
     slurmd_options: str = ""
+    second_slurmd: bool = False  # for node2, on the same machine
 
 
 def mig_site() -> Site:
@@ -72,6 +73,9 @@ HOOK = "/usr/libexec/gpu-adopt/slurm-hook"
 ALL_GPUS = "nvidia0 nvidia1 nvidia2 nvidia3"
 UNCONSTRAINED = Site(cgroup={"ConstrainDevices": "no"})
 MIG = mig_site()
+TWO_NODES = replace(UNCONSTRAINED, second_slurmd=True, slurmd_options="-N node1",
+                    slurm={"SlurmdSpoolDir": "/var/lib/slurm/slurmd/%n", "SlurmdPidFile": "/run/slurmd-%n.pid"},
+                    node="NodeName=node[1-2] NodeHostname=node1,node1 Port=7001-7002")
 
 
 def key_values(values: dict[str, str]) -> str:
@@ -108,9 +112,11 @@ class Node(Machine):
             return
         self.site = None
         gres = f"Gres={site.gres}" if site.gres else ""
+        addresses = "127.0.0.1,127.0.0.1" if site.second_slurmd else "127.0.0.1"
+        second = "systemd-run -qu lab-node2 -p Delegate=yes slurmd -D -N node2" if site.second_slurmd else ""
         files = {
             "slurm.conf": key_values(SLURM_CONF | site.slurm)
-            + (f"{site.node} NodeAddr=127.0.0.1 CPUs=2 RealMemory=20000 {gres}\n" if site.node else "")
+            + (f"{site.node} NodeAddr={addresses} CPUs=2 RealMemory=20000 {gres}\n" if site.node else "")
             + "PartitionName=lab Nodes=ALL Default=YES OverSubscribe=FORCE:32\n",
             "cgroup.conf": key_values(CGROUP_CONF | site.cgroup),
             "gres.conf": site.gres_conf,
@@ -122,7 +128,7 @@ class Node(Machine):
         # Job numbers go on from the last, so that nothing left by one test can pass for another's.
         self.sh(f"""set -e
             systemctl kill --signal=KILL slurmctld 2>/dev/null || true
-            systemctl stop slurmd slurmctld
+            systemctl stop slurmd slurmctld 'lab-node2*'
             systemctl reset-failed
             rm -rf /etc/slurm/* /var/lib/slurm/*/* /run/slurm/conf
             cd /dev
@@ -136,7 +142,8 @@ class Node(Machine):
             echo SLURMD_OPTIONS={shlex.quote(shlex.quote(site.slurmd_options))} >/etc/default/slurmd
             systemctl start slurmctld
             until scontrol ping >/dev/null 2>&1; do systemctl is-active --quiet slurmctld; sleep 0.1; done
-            systemctl start slurmd""")
+            systemctl start slurmd
+            {second}""")
         self.until("[[ $(sinfo --noheader --format=%t) == idle ]]", 30)
         self.site = site
 

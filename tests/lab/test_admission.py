@@ -56,7 +56,7 @@ def test_suspended_job_is_not_entered(node):
 def test_ending_job_is_not_entered(node):
     job = node.job("alice", script="trap '' TERM; exec sleep 1000")
     node.sh(f"scancel {job}")
-    node.until(f"grep -qE '{job}.extern. done with (job|step)' /var/log/slurm/slurmd.log || ! pgrep -f '{job}.exter[n]'")
+    node.until(f"! ss -xl | grep _{job}.4294967292")
     said = node.refusal("alice")
     assert "no active jobs" in said and "PrologFlags" not in said
 
@@ -94,7 +94,8 @@ def test_login_is_refused_if_the_kernel_would_open_a_foreign_gpu(node):
     job = node.job("alice")
     node.run("alice", "true")
     # The name stays that of another job's GPU, but it now stands for a device that no rule covers.
-    node.change("rm /dev/nvidia3; mknod -m 666 /dev/nvidia3 c 240 0", "rm /dev/nvidia3; systemd-tmpfiles --create lab-gpus.conf")
+    node.change("rm /dev/nvidia3; mknod -m 666 /dev/nvidia3 c 240 0",
+                "rm /dev/nvidia3; systemd-tmpfiles --create lab-gpus.conf")
     said = node.refusal("alice")
     assert f"could not confine this login to job {job}: /dev/nvidia3 is not the job's, yet it would open" in said
     assert node.audit()["reason"] == "enforcement"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from node import ALL_GPUS, MIG, UNCONSTRAINED, Site
+from node import ALL_GPUS, MIG, TWO_NODES, UNCONSTRAINED, Site
 
 WITH_NICS = Site(slurm={"GresTypes": "gpu,nic"}, gres="gpu:3,nic:2",
                  gres_conf="Name=gpu File=/dev/nvidia[0-2]\nName=nic File=/dev/lab-nic[0-1]\n",
@@ -102,8 +102,20 @@ def test_programs_do_not_pile_up(node):
     node.until("! bpftool prog show | grep gpu_adopt", 20)
 
 
-@pytest.mark.site(MIG)
+@pytest.mark.site(TWO_NODES)
+def test_login_gets_the_gpus_that_the_job_has_on_this_node(node):
+    node.job("bob", gpus=2, options="-w node2")
+    job = node.job("alice", options="-N2")
+    node.until(f"ls /var/lib/slurm/slurmd/node2/node2_{job}.4294967292")
+    node.settings("nodename = node2")
+    assert node.opens("alice") == "nvidia2"
+
+
+@pytest.mark.own_site
 def test_login_opens_one_of_56_mig_instances(node):
+    if node.suite.slurm < (21, 8):
+        pytest.skip("MIG came with Slurm 21.08")
+    node.configure(MIG)
     node.job("bob", gpus=8)
     node.job("alice")
     assert node.opens("alice") == "nvidia1 nvidia-caps/nvidia-cap156 nvidia-caps/nvidia-cap157"
@@ -112,6 +124,7 @@ def test_login_opens_one_of_56_mig_instances(node):
 
 
 @pytest.mark.parametrize("shared", ["shard", "mps"])
+@pytest.mark.own_site
 def test_share_of_a_gpu_opens_that_gpu(node, shared):
     if shared == "shard" and node.suite.slurm < (22, 5):
         pytest.skip("shards came with Slurm 22.05")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from node import ALL_GPUS, HOOK, MIG, UNCONSTRAINED, Site, hooked
+from node import ALL_GPUS, HOOK, MIG, TWO_NODES, UNCONSTRAINED, Site, hooked
 
 REPORT = "echo $CUDA_VISIBLE_DEVICES $(opens)"
 MIG_8 = "nvidia1 nvidia-caps/nvidia-cap156 nvidia-caps/nvidia-cap157"
@@ -34,7 +34,8 @@ def test_jobs_open_every_gpu_without_the_hook(node, site):
 def test_scripts_steps_and_logins_open_only_the_jobs_gpus(node, site):
     node.job("bob", gpus=2)
     vendors = "echo $CUDA_VISIBLE_DEVICES $GPU_DEVICE_ORDINAL ${ROCR_VISIBLE_DEVICES-$GPU_DEVICE_ORDINAL} $(opens)"
-    assert node.output("alice", "--gres=gpu:2 -n2", f"{vendors}; srun -n1 bash -c '{vendors}'\n{two_steps(vendors)}") == [
+    script = f"{vendors}; srun -n1 bash -c '{vendors}'\n{two_steps(vendors)}"
+    assert node.output("alice", "--gres=gpu:2 -n2", script) == [
         f"{numbers} {numbers} {numbers} nvidia2 nvidia3" for numbers in ("0,1", "0,1", "0", "1")]
     assert node.output("carol", "", "echo \"[$(opens)]\"") == ["[]"]
     assert node.run("bob", REPORT) == "0,1 nvidia0 nvidia1"
@@ -43,8 +44,9 @@ def test_scripts_steps_and_logins_open_only_the_jobs_gpus(node, site):
 @pytest.mark.site(hooked(UNCONSTRAINED))
 def test_tasks_bound_to_a_gpu_each_get_their_own_number(node):
     node.job("bob", gpus=2)
-    assert sorted(node.output("alice", "--gres=gpu:2 -n2", "srun -l --gpu-bind=single:1 printenv CUDA_VISIBLE_DEVICES")
-                  ) == ["0: 0", "1: 1"]
+    bind = "map_gpu:2,3" if node.suite.slurm < (21, 8) else "single:1"
+    seen = node.output("alice", "--gres=gpu:2 -n2", f"srun -l --gpu-bind={bind} printenv CUDA_VISIBLE_DEVICES")
+    assert sorted(seen) == ["0: 0", "1: 1"]
 
 
 @pytest.mark.site(hooked(UNCONSTRAINED))
@@ -82,17 +84,19 @@ def test_nothing_is_left_after_the_job(node, epilog):
                    "find /sys/fs/cgroup -name 'logins-*' -o -name 'steps-*' -o -name 'job_*'") == ""
 
 
-@pytest.mark.site(MIG)
+@pytest.mark.own_site
 def test_slurm_22_05_opens_all_56_mig_instances_without_the_hook(node):
     if node.suite.slurm != (22, 5):
         pytest.skip("only Slurm before 23.02.4 on cgroup v2 fails to load its filter")
+    node.configure(MIG)
     assert len(node.output("alice", "--gres=gpu:1", "opens")[0].split()) == 8 + 2 * 56
 
 
-@pytest.mark.site(hooked(MIG))
+@pytest.mark.own_site
 def test_job_opens_only_its_mig_instances(node):
     if node.suite.slurm < (21, 8):
         pytest.skip("MIG came with Slurm 21.08")
+    node.configure(hooked(MIG))
     node.job("bob", gpus=8)
     both = f"{MIG_8} {MIG_9}"
     steps = [f"0 {both}", f"1 {both}"] if node.suite.slurm == (22, 5) else [f"0 {MIG_8}", f"0 nvidia1 {MIG_9}"]
@@ -101,13 +105,14 @@ def test_job_opens_only_its_mig_instances(node):
 
 def what_a_job_notices(node):
     node.job("bob")
-    report = "echo $(opens) $(env | grep -E 'VISIBLE|ORDINAL|AFFINITY_MASK' | sort) $(grep -c gpu-adopt /proc/self/cgroup)"
+    report = "echo $(opens) $(env | grep -E 'VISIBLE|ORDINAL|ZE_' | sort) $(grep -c gpu-adopt /proc/self/cgroup)"
     script = f"cat >/run/lab/report <<'END'\n{report}\nEND\nsh /run/lab/report\n{two_steps('sh /run/lab/report')}"
     seen = node.output("alice", "--gres=gpu:2 -n2", script)
     node.sh("lab-reset")
     return seen
 
 
+@pytest.mark.own_site
 def test_hook_changes_nothing_where_slurms_filter_works(node):
     site = Site(gres="gpu:3", gres_conf="Name=gpu File=/dev/nvidia[0-2]\n")
     node.configure(site)
@@ -136,6 +141,7 @@ def test_works_from_a_sites_own_scripts(node):
 
 
 @pytest.mark.parametrize("constrain", ["yes", "no"])
+@pytest.mark.own_site
 def test_works_with_run_in_job(node, constrain):
     if node.suite.slurm < (24, 5):
         pytest.skip("RunInJob came with Slurm 24.05")
@@ -163,9 +169,11 @@ def test_job_with_gpus_of_two_types_opens_both(node):
     assert node.output("alice", "--gres=gpu:a:1,gpu:b:1", "opens") == ["nvidia0 nvidia2"]
 
 
-@pytest.mark.site(hooked(UNCONSTRAINED, SchedulerParameters="batch_sched_delay=0,bf_interval=1"))
+@pytest.mark.site(hooked(TWO_NODES, SchedulerParameters="batch_sched_delay=0,bf_interval=1"))
 def test_each_part_of_a_heterogeneous_job_opens_its_own_gpus(node):
-    assert node.output("alice", "--gres=gpu:1 : --gres=gpu:2", f"{REPORT}; srun --het-group=1 bash -c '{REPORT}'") == [
+    node.job("bob", options="-w node2")
+    script = f"{REPORT}; srun --het-group=1 bash -c '{REPORT}'"
+    assert node.output("alice", "-w node1 --gres=gpu:1 : -w node2 --gres=gpu:2", script) == [
         "0 nvidia0", "0,1 nvidia1 nvidia2"]
 
 

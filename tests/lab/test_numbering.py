@@ -33,7 +33,8 @@ def random_site(seed):
         lines.append(f"{node}Name=gpu\tType={kind} {rng.choice(['File', 'FILE'])}={spell_files(rng, group)}\n")
     lines.insert(rng.randrange(len(lines)), "NodeName=node[2-9] Name=gpu Type=a100 File=/dev/nvidia[0-3] # not ours\n")
     cut = rng.randrange(len(lines))
-    wanted = [(kind, max(1, count - rng.randint(0, 1))) for kind, count in rng.sample(sorted(counts.items()), len(counts))]
+    wanted = [(kind, max(1, count - rng.randint(0, 1)))
+              for kind, count in rng.sample(sorted(counts.items()), len(counts))]
     if rng.random() < 0.25:
         gres = f"gpu:{sum(count for _, count in wanted)}"
     else:
@@ -46,7 +47,7 @@ def compare_with_slurm(node, ours):
     """Gives each GPU to a job of its own, and sets Slurm's index for the job against what opens only there."""
     jobs = [node.submit("alice", "--gres=gpu:1", "opens >/run/lab/$SLURM_JOB_ID.opens; exec sleep 1000") for _ in ours]
     node.until(" && ".join(f"[ -s /run/lab/{job}.opens ]" for job in jobs))
-    opened = [set(line.split()) for line in node.sh("cd /run/lab; cat " + " ".join(f"{j}.opens" for j in jobs)).split("\n")]
+    opened = [set(node.sh(f"cat /run/lab/{job}.opens").split()) for job in jobs]
     indices = node.sh(f"for job in {' '.join(jobs)}; do scontrol -d show job $job | grep -oP 'IDX:\\K[0-9]+'; done")
     unmanaged = set(node.output("bob", "", "opens")[0].split())
     slurms = {int(index): sorted(f"/dev/{name}" for name in files - unmanaged)
@@ -55,12 +56,14 @@ def compare_with_slurm(node, ours):
 
 
 @pytest.mark.parametrize("seed", [pytest.param(1, marks=pytest.mark.core), 2, 3, 4])
+@pytest.mark.own_site
 def test_numbering_without_autodetect(node, seed):
     node.configure(random_site(seed + 100 * node.suite.slurm[0]))
     compare_with_slurm(node, json.loads(node.sh("gpu-adopt gpus --json"))["gpus"])
 
 
 @pytest.mark.parametrize("method", ["nvml", "nvidia"])
+@pytest.mark.own_site
 def test_numbering_with_autodetect(node, method):
     """
     The guests have no driver, so slurmd takes its GPUs from fake_gpus.conf, as in Slurm's own tests. We get the same

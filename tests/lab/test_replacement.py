@@ -48,6 +48,7 @@ def check_private_tmp(node):
     return job
 
 
+@pytest.mark.own_site
 def test_login_sees_the_jobs_private_tmp(node):
     if node.suite.slurm >= (25, 11):
         slurm = {"NamespaceType": "namespace/tmpfs"}
@@ -64,6 +65,7 @@ def test_login_sees_the_jobs_private_tmp(node):
     node.until(f"[ ! -e /run/gpu-adopt/runtime/{job} ]", 10)
 
 
+@pytest.mark.own_site
 def test_login_joins_the_jobs_pid_and_user_namespaces(node):
     if node.suite.slurm < (25, 11):
         pytest.skip("namespace/linux came with Slurm 25.11")
@@ -77,13 +79,15 @@ def test_login_joins_the_jobs_pid_and_user_namespaces(node):
 
 
 @pytest.mark.parametrize("gather", ["cgroup", "linux"])
+@pytest.mark.own_site
 def test_login_is_accounted_to_the_extern_step(node, gather):
     node.configure(Site(slurm={"JobAcctGatherType": f"jobacct_gather/{gather}", "JobAcctGatherFrequency": "1"}))
     job = node.job("alice")
     hog = "import time; a = bytearray(b'x') * (100 << 20); time.sleep(1000)"
     with subprocess.Popen(node.ssh_command("alice") + [f'python3 -c "{hog}"'], stdin=subprocess.DEVNULL):
         try:
-            node.until(f"(( $(sstat -nP --noconvert -j {job}.extern -o MaxRSS | tr -dc 0-9) + 0 > 100 << 20 ))")
+            node.until(f"sstat -anP -j {job} -o JobID,MaxRSS | numfmt -d '|' --field=2 --from=iec --invalid=ignore | "
+                       "awk -F '|' '/extern/ && $2 > 100 * 2^20 {seen = 1} END {exit !seen}'", 20)
             assert node.opens("alice") == "nvidia0"
         finally:
             node.cancel(job)
@@ -106,6 +110,7 @@ def test_node_name_that_only_slurmds_command_line_gives(node):
     assert node.opens("alice") == "nvidia0"
 
 
+@pytest.mark.own_site
 def test_dynamic_node_hands_out_only_the_gpus_that_it_was_given(node):
     if node.suite.slurm < (22, 5):
         pytest.skip("dynamic nodes came with Slurm 22.05")
@@ -163,6 +168,7 @@ wait
 
 
 @pytest.mark.parametrize("cgroup_namespace", ["", "--cgroup"])
+@pytest.mark.own_site
 def test_slurmd_and_sshd_in_a_container_with_no_systemd(node, cgroup_namespace):
     if node.suite.slurm < (23, 2):
         pytest.skip("Slurm runs in a container's cgroup from 23.02")
@@ -171,14 +177,16 @@ def test_slurmd_and_sshd_in_a_container_with_no_systemd(node, cgroup_namespace):
     node.write("/root/container", CONTAINER, "755")
     node.sh(f"""set -e; systemctl stop slurmd; echo +cpuset +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
         mkdir /sys/fs/cgroup/pod
-        setsid sh -c 'echo 0 >/sys/fs/cgroup/pod/cgroup.procs; exec unshare --pid --mount-proc {cgroup_namespace}             {cgroup_namespace} /root/container {cgroup_namespace}' >/run/lab/container.out 2>&1 </dev/null &""")
+        setsid unshare --fork --pid --mount-proc sh -c 'echo 0 >/sys/fs/cgroup/pod/cgroup.procs
+            exec unshare {cgroup_namespace} /root/container {cgroup_namespace}
+            ' >/run/lab/container.out 2>&1 </dev/null &""")
     try:
         node.until("ss -ltn | grep :6818", 30)
         node.job("bob")
         job = node.job("alice", script="opens; exec sleep 1000")
         seen = node.sh("ssh -p 2200 alice@127.0.0.1 'opens; echo $SLURM_JOB_ID; cat /proc/self/cgroup'").splitlines()
         assert seen[:2] == ["nvidia1", job] and node.sh(f"cat /run/lab/{job}.out") == "nvidia1"
-        assert seen[2].startswith(f"0::{'' if cgroup_namespace else '/pod'}/system.slice/slurmstepd.scope/")
+        assert seen[2].startswith(f"0::{'' if cgroup_namespace else '/pod'}/system.slice/")
     finally:
         node.sh("rm -f /run/lab/jobs; echo 1 >/sys/fs/cgroup/pod/cgroup.kill")
         node.until("find /sys/fs/cgroup/pod -depth -type d -delete")

@@ -46,7 +46,8 @@ def test_inspect_shows_limits_logins_and_what_really_opens(node):
                     "enforcer": "slurm", "opens": files, "logins": [int(sshd)], "login_enforcer": "slurm",
                     "login_opens": files, "problem": None}
     assert report["strays"] == [] and cpus in ("0", "1")
-    assert table.splitlines()[2].split() == [job, "alice", "running", cpus, "300", sshd, "1,2", "slurm", ",".join(files)]
+    assert table.splitlines()[2].split() == [
+        job, "alice", "running", cpus, "300", sshd, "1,2", "slurm", ",".join(files)]
     assert cgroups and all(cgroup in detail for cgroup in cgroups)
     assert node.attempt("gpu-adopt inspect 999999").returncode == 1
 
