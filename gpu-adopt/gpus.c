@@ -57,7 +57,7 @@ static void print_tables(json_object *managed, json_object *unmanaged)
 	if (json_object_array_length(managed) > 0)
 		table_print(managed, columns, LENGTH(columns));
 	else
-		puts("No GPU is handed out on this node.");
+		puts("No GPU is known to be handed out on this node.");
 	if (json_object_array_length(unmanaged) > 0) {
 		puts("\nNot known to be the scheduler's:");
 		table_print(unmanaged, columns + 1, LENGTH(columns) - 2);

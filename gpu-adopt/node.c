@@ -32,8 +32,10 @@ void node_free(struct node *node)
 
 int node_inventory(struct node *node, const char *root, const char *name, struct inventory *ret, struct error *error)
 {
-	int r = node_open(node, root, name, error);
+	if (*root && !file_exists(root))
+		return error_system(error, errno, "%s", root);
 
+	int r = node_open(node, root, name, error);
 	if (r == -ENOPKG && !name)
 		return inventory_without_scheduler(root, ret, error);
 	return r < 0 ? r : scheduler_inventory(&node->scheduler, ret, error);

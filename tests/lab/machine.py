@@ -30,6 +30,8 @@ class Machine:
         self.console = Path(self.scratch.name) / "console"
         self.port, self.control_port = free_port(), free_port()
         command_line = "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off systemd.hostname=node1"
+        # At fixed addresses, the code that QEMU has translated for one process serves the next.
+        command_line += " norandmaps"
         if self.suite.cgroup_v1:
             command_line += " systemd.unified_cgroup_hierarchy=0 cgroup_enable=memory swapaccount=1"
         forwards = f"hostfwd=tcp:127.0.0.1:{self.port}-:22,hostfwd=tcp:127.0.0.1:{self.control_port}-:2222"
