@@ -81,9 +81,16 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 	}
 }
 
+static bool is_empty(const struct cgroup *cgroup)
+{
+	CLEANUP(pids_free) struct pids pids = {0};
+
+	return cgroup_processes(cgroup, &pids) == 0 && pids.count == 0;
+}
+
 /*
- * The job's other steps may outlast its keeper. Whatever is in the hook's cgroup after them was moved there by the
- * user, and would go on opening the job's GPUs.
+ * The job's other steps may outlast its keeper. Whatever is in a cgroup of ours after them was moved there by the user,
+ * and would go on opening the job's GPUs. The scheduler's is only left, with our filter on it, if a step has crashed.
  */
 static void end_hook_cgroup(const struct scheduler_options *options, const struct cgroup *cgroup)
 {
@@ -95,6 +102,10 @@ static void end_hook_cgroup(const struct scheduler_options *options, const struc
 	while (cgroup_stands(cgroup) && look_for_job(options, &scheduler, &job) == 0 &&
 	       record_read(job.id, &next_run) < 0)
 		(void)deadline_pause(deadline_in(WORK_MILLISECONDS), 200);
+	struct deadline patience = deadline_in(WORK_MILLISECONDS);
+	while (!cgroup->ours && cgroup_stands(cgroup) && !is_empty(cgroup))
+		if (!deadline_pause(patience, 200))
+			return;
 
 	CLEANUP(close_fd) int lock = record_lock(options->only_job, deadline_in(WORK_MILLISECONDS), &unused);
 	if (lock >= 0 && record_read(options->only_job, &next_run) < 0)
@@ -122,8 +133,7 @@ int main(int argc, char *argv[])
 		process_await_end(record.job.keeper, record.job.started);
 	lifetime_end(argv[1], getpid());
 	FOR_EACH(cgroup, &record.hook_made)
-		if (cgroup->ours)
-			end_hook_cgroup(&options, cgroup);
+		end_hook_cgroup(&options, cgroup);
 	lifetime_sweep();
 	return 0;
 }

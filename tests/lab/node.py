@@ -111,6 +111,7 @@ class Node(Machine):
         if site == self.site:
             return
         self.site = None
+        self.submitted += 10  # past those that tests started by other means
         gres = f"Gres={site.gres}" if site.gres else ""
         addresses = "127.0.0.1,127.0.0.1" if site.second_slurmd else "127.0.0.1"
         second = "systemd-run -qu lab-node2 -p Delegate=yes slurmd -D -N node2" if site.second_slurmd else ""
@@ -178,7 +179,7 @@ class Node(Machine):
         job = self.sh(f"""touch /run/lab/jobs; cd /run/lab && setpriv --reuid={user} --regid={user} --init-groups \
                 env -i PATH=/usr/local/bin:/usr/bin:/bin sbatch --parsable --output=%j.out {options}""",
                       f"#!/bin/bash\n: >/run/lab/$SLURM_JOB_ID.started\n{script}\n")
-        self.submitted = int(job) + 5
+        self.submitted = int(job)
         return job
 
     def job(self, user: str, gpus: int = 1, options: str = "", script: str = "exec sleep 1000") -> str:

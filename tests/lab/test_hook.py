@@ -75,13 +75,17 @@ def test_first_login_needs_no_helper_and_no_slurmctld(node):
 @pytest.mark.parametrize("epilog", [pytest.param(epilog, marks=pytest.mark.site(hooked(UNCONSTRAINED, Epilog=epilog)))
                                     for epilog in (HOOK, "")])
 def test_nothing_is_left_after_the_job(node, epilog):
+    # Slurm itself leaves cgroups behind when a slurmstepd dies.
+    leftovers = ("find /run/gpu-adopt/jobs /run/gpu-adopt/runtime -mindepth 1; "
+                 "find /sys/fs/cgroup -name 'logins-*' -o -name 'steps-*' -o -name 'job_*'")
+    node.until("! pgrep -x watch-job", 30)
+    before = node.sh(f"mkdir -p /run/gpu-adopt/{{jobs,runtime}}; {leftovers}")
     job = node.job("alice")
     node.run("alice", ": >$XDG_RUNTIME_DIR/note")
     node.cancel(job)
     node.output("bob", "--gres=gpu:1", "true")
     node.until("! pgrep -x watch-job && ! bpftool prog show | grep gpu_adopt", 30)
-    assert node.sh("find /run/gpu-adopt/jobs /run/gpu-adopt/runtime -mindepth 1; "
-                   "find /sys/fs/cgroup -name 'logins-*' -o -name 'steps-*' -o -name 'job_*'") == ""
+    assert node.sh(leftovers) == before
 
 
 @pytest.mark.own_site
