@@ -5,7 +5,8 @@ import pytest
 from node import ALL_GPUS, Site
 
 SLOW_PROLOG = Site(slurm={"Prolog": "/etc/slurm/prolog"},
-                   files={"prolog": "#!/bin/sh\n: >/run/lab/prolog\nuntil [ -e /run/lab/go ]; do sleep 0.1; done\n"})
+                   files={"prolog": "#!/bin/sh\n: >/run/lab/prolog\nuntil [ -e /run/lab/go ]; do sleep 0.1; done\n"
+                                    "sleep 0.5\n"})
 
 
 @pytest.mark.core

@@ -81,6 +81,8 @@ def test_login_joins_the_jobs_pid_and_user_namespaces(node):
 @pytest.mark.parametrize("gather", ["cgroup", "linux"])
 @pytest.mark.own_site
 def test_login_is_accounted_to_the_extern_step(node, gather):
+    if node.suite.slurm < (21, 8):
+        pytest.skip("this sstat shows an extern step's processes but not its usage, with pam_slurm_adopt too")
     node.configure(Site(slurm={"JobAcctGatherType": f"jobacct_gather/{gather}", "JobAcctGatherFrequency": "1"}))
     job = node.job("alice")
     hog = "import time; a = bytearray(b'x') * (100 << 20); time.sleep(1000)"
