@@ -40,6 +40,7 @@ static bool read_own_record(const char *job_id, struct record *record)
 	struct error unused;
 	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(WORK_MILLISECONDS), &unused);
 
+	(void)lock; /* only waited for: whoever started us writes the record under it */
 	return record_read(job_id, record) == 0 && record->watcher == getpid();
 }
 
