@@ -26,8 +26,7 @@ TEST(test_files_are_read_as_people_save_them)
 {
 	const char *const files[] = {
 		"admins=ops, hpc\nenforce=no",
-		"\xef\xbb\xbf"
-		"admins = ops, hpc\r\n\r\nenforce = No\r\n",
+		"\357\273\277admins = ops, hpc\r\n\r\nenforce = No\r\n",
 		"# Ours\n\tAdmins\t=\t\"ops, hpc\"  # staff\n ENFORCE = 'off' \n",
 		"enforce = yes\nadmins = ops, hpc\nenforce = 0\n",
 	};
