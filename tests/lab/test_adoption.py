@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -234,13 +235,12 @@ def test_logins_racing_scancel_leave_nothing(node):
 
 @pytest.mark.core
 def test_module_built_on_the_oldest_suite_adopts(node):
-    oldest = Image(SUITES["bullseye"])
-    oldest.prepare()
-    built = next((oldest.root / "build/stage").rglob("pam_gpu_adopt.so"))
+    with tarfile.open(Image(SUITES["bullseye"]).prepare()) as product:
+        built = product.extractfile(next(name for name in product.getnames() if name.endswith("adopt.so"))).read()
     installed = node.module
     node.change(f"mv {installed} /root/module", f"mv /root/module {installed}")
     node.sh(f"python3 -c 'import sys; sys.stdout.buffer.write(bytes.fromhex(input()))' >{installed}",
-            built.read_bytes().hex())
+            built.hex())
     node.job("alice")
     assert node.opens("alice") == "nvidia0"
     assert re.findall(r"NEEDED.*\[(.*)\]", node.sh(f"readelf -d {installed}")) == ["libpam.so.0", "libc.so.6"]
