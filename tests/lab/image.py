@@ -19,7 +19,9 @@ PACKAGES = """
     systemd-sysv dbus dbus-user-session libpam-systemd udev linux-image-cloud-amd64 initramfs-tools
     iproute2 procps mount bsdutils openssh-server openssh-client rsync tmux xauth sudo cron at bpftool
     munge slurmd slurmctld slurm-client libpam-slurm-adopt
+    screen mosh podman crun uidmap openmpi-bin ?exact-name(polkitd) ?exact-name(policykit-1)
     gcc libc6-dev meson pkg-config libpam0g-dev libbpf-dev libsystemd-dev libslurm-dev libjson-c-dev
+    scdoc debhelper git
 """.split()
 
 
@@ -74,6 +76,8 @@ class Image:
         self.kernel = self.dir / "vmlinuz"
         self.initrd = self.dir / "initrd.img"
         self.key = self.dir / "id_ed25519"
+        # Time stamps of another checkout say nothing about this one, so each builds in a directory of its own.
+        self.build_dir = "/build/" + hashlib.sha256(bytes(SOURCE)).hexdigest()[:12]
 
     def prepare(self) -> Path:
         """Brings the image up to date, builds the working tree for it, and returns that build as a tar file."""
@@ -108,11 +112,11 @@ class Image:
 
     def _make_disk(self) -> None:
         self.disk.touch()
-        self._step("making the disk", ["mke2fs", "-qF", "-t", "ext4", "-d", str(self.root), str(self.disk), "4G"])
+        self._step("making the disk", ["mke2fs", "-qF", "-t", "ext4", "-d", str(self.root), str(self.disk), "6G"])
         for copy in (self.kernel, self.initrd):
             shutil.copyfile(next((self.root / "boot").glob(copy.name + "-*")), copy)
 
     def _build(self) -> Path:
         self._step("building gpu-adopt", ["unshare", "--mount", "sh", str(LAB / "guest/build.sh"),
-                                          str(self.root), str(SOURCE)])
-        return self.root / "build/product.tar"
+                                          str(self.root), str(SOURCE), self.build_dir])
+        return Path(f"{self.root}{self.build_dir}/product.tar")

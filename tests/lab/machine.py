@@ -23,24 +23,32 @@ def free_port() -> int:
 
 
 class Machine:
-    def __init__(self, image: Image) -> None:
+    """node1, or with `first` node2. A cable over loopback joins the two, which are 192.0.2.1 and 192.0.2.2 on it."""
+
+    def __init__(self, image: Image, first: "Machine | None" = None) -> None:
         self.image = image
+        self.number = 2 if first else 1
+        self.name = f"node{self.number}"
+        self.cable_port: int = first.cable_port if first else free_port()
         self.suite = image.suite
         self.scratch = tempfile.TemporaryDirectory(prefix="gpu-adopt-lab-")
         self.console = Path(self.scratch.name) / "console"
         self.port, self.control_port = free_port(), free_port()
-        command_line = "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off systemd.hostname=node1"
+        command_line = "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 mitigations=off"
+        command_line += f" systemd.hostname={self.name}"
         # At fixed addresses, the code that QEMU has translated for one process serves the next.
         command_line += " norandmaps"
         if self.suite.cgroup_v1:
             command_line += " systemd.unified_cgroup_hierarchy=0 cgroup_enable=memory swapaccount=1"
         forwards = f"hostfwd=tcp:127.0.0.1:{self.port}-:22,hostfwd=tcp:127.0.0.1:{self.control_port}-:2222"
+        cable = f"{'connect' if first else 'listen'}=127.0.0.1:{self.cable_port},mac=52:54:00:00:02:0{self.number}"
         # Software emulation works everywhere, and a broken /dev/kvm can take the host down.
         self.qemu = subprocess.Popen([
             "qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2048", "-nodefaults", "-display", "none",
             "-kernel", str(image.kernel), "-initrd", str(image.initrd), "-append", command_line,
             "-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci",
             "-nic", f"user,model=virtio-net-pci,restrict=on,{forwards}", "-serial", f"file:{self.console}",
+            "-nic", f"socket,model=virtio-net-pci,{cable}",
         ], stdin=subprocess.DEVNULL)
 
     def await_boot(self) -> None:
@@ -51,7 +59,8 @@ class Machine:
             if self.qemu.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{self.suite.name} did not boot:\n{self.console.read_text(errors='replace')}")
             time.sleep(1)
-        self.sh("systemctl is-system-running --wait; true")
+        self.sh(f"""systemctl is-system-running --wait
+            ip address add 192.0.2.{self.number}/24 dev eth1 && ip link set eth1 up""")
 
     def stop(self) -> None:
         self.qemu.kill()

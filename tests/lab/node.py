@@ -102,8 +102,7 @@ class Node(Machine):
             printf 'ChallengeResponseAuthentication yes\\nMaxStartups 200\\n' >$options
             # Every login comes from one address, and many are meant to be refused.
             if sshd -T | grep -qi persourcepenalties; then echo 'PerSourcePenalties no' >>$options; fi
-            systemctl restart ssh
-            ip address add 192.0.2.1/32 dev lo""")
+            systemctl restart ssh""")
         self.ssh("root", "true").check_returncode()
 
     def configure(self, site: Site) -> None:

@@ -48,7 +48,8 @@ printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nRuntimeDirectoryPreserve=yes
 systemctl enable lab-control.service
 systemctl disable slurmd.service slurmctld.service
 systemctl mask getty@tty1.service serial-getty@ttyS0.service apt-daily.timer apt-daily-upgrade.timer \
-	e2scrub_reap.service ldconfig.service systemd-firstboot.service
+	podman-auto-update.service podman-auto-update.timer podman-restart.service podman-clean-transient.service \
+	podman.service man-db.timer e2scrub_reap.service ldconfig.service systemd-firstboot.service
 
 rm -f /etc/hostname /etc/resolv.conf /root/image.sh
 systemd-machine-id-setup
