@@ -19,7 +19,7 @@ PACKAGES = """
     systemd-sysv dbus dbus-user-session libpam-systemd udev linux-image-cloud-amd64 initramfs-tools
     iproute2 procps mount bsdutils openssh-server openssh-client rsync tmux xauth sudo cron at bpftool
     munge slurmd slurmctld slurm-client libpam-slurm-adopt
-    screen mosh podman crun uidmap openmpi-bin ?exact-name(polkitd) ?exact-name(policykit-1)
+    screen mosh podman crun uidmap openmpi-bin
     gcc libc6-dev meson pkg-config libpam0g-dev libbpf-dev libsystemd-dev libslurm-dev libjson-c-dev
     scdoc debhelper git
 """.split()
@@ -30,12 +30,13 @@ class Suite:
     name: str
     slurm: tuple[int, int]
     cgroup_v1: bool = False
+    polkit: str = "polkitd"
 
 
 SUITES = {
     suite.name: suite
     for suite in (
-        Suite("bullseye", (20, 11), cgroup_v1=True),
+        Suite("bullseye", (20, 11), cgroup_v1=True, polkit="policykit-1"),
         Suite("bookworm", (22, 5)),
         Suite("trixie", (24, 11)),
         Suite("forky", (26, 5)),
@@ -70,6 +71,7 @@ def host_mirror() -> list[str]:
 class Image:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
+        self.packages = [*PACKAGES, suite.polkit]
         self.dir = CACHE / suite.name
         self.root = self.dir / "root"
         self.disk = self.dir / "disk.img"
@@ -84,7 +86,8 @@ class Image:
         self.dir.mkdir(parents=True, exist_ok=True)
         with (self.dir / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            recipe = hashlib.sha256(" ".join(PACKAGES).encode() + (LAB / "guest/image.sh").read_bytes()).hexdigest()
+            script = (LAB / "guest/image.sh").read_bytes()
+            recipe = hashlib.sha256(" ".join(self.packages).encode() + script).hexdigest()
             stamp = self.dir / "recipe"
             if not stamp.exists() or stamp.read_text() != recipe:
                 stamp.unlink(missing_ok=True)
@@ -101,7 +104,7 @@ class Image:
         if not self.key.exists():
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", self.key], check=True)
         self._step("installing Debian", [
-            "unshare", "--mount", "mmdebstrap", "--variant=apt", "--include=" + ",".join(PACKAGES),
+            "unshare", "--mount", "mmdebstrap", "--variant=apt", "--include=" + ",".join(self.packages),
             "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
             '--aptopt=Acquire::Check-Valid-Until "false"', "--dpkgopt=force-unsafe-io",
             f"--customize-hook=upload {self.key} /root/lab-key",
