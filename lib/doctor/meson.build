@@ -1,4 +1,5 @@
 lib_sources += files(
+  'finding.c',
   'pam_block.c',
   'pam_file.c',
   'pam_line.c',
