@@ -12,8 +12,7 @@ int census_take(const struct node *node, const char *only_id, struct census *ret
 		if (!tenant)
 			return error_system(error, ENOMEM, "cannot list the jobs");
 		tenant->job = job;
-		if (record_read(job->id, &tenant->record) < 0 || !record_is_for(&tenant->record, job))
-			record_free(&tenant->record);
+		(void)record_read_for(job, &tenant->record);
 
 		if (!job->keeper)
 			error_set(&tenant->failure, 0, "it is %s", job_state_name(job->state));

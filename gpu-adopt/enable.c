@@ -10,7 +10,11 @@
 #include "command.h"
 #include "config.h"
 #include "doctor/pam_plan.h"
+#include "doctor/pam_settings.h"
 #include "impact.h"
+#include "login/choice.h"
+#include "login/fence.h"
+#include "node.h"
 
 #define COMMON_HELP                                                                                                    \
 	"  --dry-run       Show the diff and change nothing\n"                                                         \
@@ -20,20 +24,22 @@
 static const char enable_help[] =
 	"Usage: gpu-adopt enable [--dry-run] [--yes] [--root DIR] [--service NAME]\n\n"
 	"Adds pam_gpu_adopt to sshd's PAM stack, in place of pam_slurm_adopt if that is there.\n"
-	"Run it again after changing `admins` or `enforce`. It ends no login and no job.\n\n" COMMON_HELP
+	"Fences what users run outside their jobs, and adds a line to the stacks of cron and atd for that.\n"
+	"Run it again after changing a setting. It ends no login and no job.\n\n" COMMON_HELP
 	"  --yes           Go on without asking, even if jobs, logins or staff are affected\n\n"
 	"Examples:\n"
 	"  gpu-adopt enable --dry-run\n"
 	"  clush -w 'gpu[01-16]' gpu-adopt enable --yes\n"
 	"  gpu-adopt enable --root /srv/images/compute\n";
 
-static const char disable_help[] = "Usage: gpu-adopt disable [--dry-run] [--yes] [--root DIR] [--service NAME]\n\n"
-				   "Undoes `gpu-adopt enable`, and puts back the lines that it replaced.\n"
-				   "Logins that are in a job stay there.\n\n" COMMON_HELP
-				   "  --yes           Accepted for scripts; disable never asks\n\n"
-				   "Examples:\n"
-				   "  gpu-adopt disable --dry-run\n"
-				   "  gpu-adopt disable\n";
+static const char disable_help[] =
+	"Usage: gpu-adopt disable [--dry-run] [--yes] [--root DIR] [--service NAME]\n\n"
+	"Undoes `gpu-adopt enable`, puts back the lines that it replaced, and lifts the fence.\n"
+	"Logins that are in a job stay there.\n\n" COMMON_HELP
+	"  --yes           Accepted for scripts; disable never asks\n\n"
+	"Examples:\n"
+	"  gpu-adopt disable --dry-run\n"
+	"  gpu-adopt disable\n";
 
 struct options {
 	bool dry_run, yes, live;
@@ -133,55 +139,113 @@ static int check_host(const struct options *options, struct error *error)
 	return 0;
 }
 
+/* The plans for cron and atd, as one. */
+static int plan_timers(struct pam_plan *ret, const struct options *options, bool wanted, struct error *error)
+{
+	static const char *const services[] = {PAM_TIMER_SERVICES};
+
+	for (size_t i = 0; i < LENGTH(services); i++) {
+		CLEANUP(pam_plan_free) struct pam_plan plan = {0};
+		int r = pam_plan_fence(&plan, options->root, services[i], wanted, error);
+
+		if (r < 0)
+			return r;
+		FOR_EACH(change, &plan) {
+			struct pam_change *moved = LIST_ADD(ret);
+
+			if (!moved)
+				return error_system(error, ENOMEM, "cannot edit the stack of %s", services[i]);
+			*moved = *change;
+			*change = (struct pam_change){0};
+		}
+	}
+	return 0;
+}
+
+/* Brings the running node into line with the stacks as they now stand. */
+static int update_node(const struct options *options, struct error *error)
+{
+	struct settings settings;
+
+	if (!options->live || options->dry_run)
+		return 0;
+	pam_settings_in_force("", &settings);
+	int r = fence_update_all(&settings, error);
+	return r == 0 && settings.enforce ? choices_provide(node_deadline(), error) : r;
+}
+
+/* Says what will be replaced and who is affected, and asks if anybody is. */
+static int announce(const struct pam_plan *plan, const struct options *options, struct error *error)
+{
+	size_t affected = 0;
+
+	if (plan->count > 0) {
+		FOR_EACH(note, &plan->notes)
+			puts(*note);
+		FOR_EACH(concern, &plan->concerns)
+			puts(*concern);
+		affected = plan->concerns.count;
+		if (options->live && plan->settings.enforce)
+			affected += impact_list(&plan->settings);
+	}
+	if (options->live)
+		affected += impact_list_fenced(&plan->settings);
+	return affected > 0 && options->live && !options->dry_run && !options->yes ? confirm(error) : 0;
+}
+
 static int enable(const struct options *options, struct error *error)
 {
-	CLEANUP(pam_plan_free) struct pam_plan plan = {0};
+	CLEANUP(pam_plan_free) struct pam_plan plan = {0}, timers = {0};
 
 	if (options->live && !options->dry_run && !file_exists(SECURE_DIR "/" PAM_OUR_MODULE))
 		return error_set(error, ENOENT,
 				 "there is no " SECURE_DIR "/" PAM_OUR_MODULE ", so every user would be refused.\n"
 				 "  Install it first.");
 	int r = pam_plan_enable(&plan, options->root, options->service, error);
-	if (r < 0)
-		return r;
-	if (plan.count == 0) {
-		printf("Already enabled for %s; nothing to change.\n", options->service);
-		return 0;
-	}
-
-	FOR_EACH(note, &plan.notes)
-		puts(*note);
-	FOR_EACH(concern, &plan.concerns)
-		puts(*concern);
-	size_t affected = plan.concerns.count;
-	if (options->live && plan.settings.enforce)
-		affected += impact_list(&plan.settings);
-	if (affected > 0 && options->live && !options->dry_run && !options->yes)
-		r = confirm(error);
+	if (r == 0)
+		r = plan_timers(&timers, options, plan.settings.fence && plan.settings.enforce, error);
+	if (r == 0)
+		r = announce(&plan, options, error);
 	if (r == 0)
 		r = carry_out(&plan, options, error);
-	if (r == 0 && !options->dry_run)
+	if (r == 0)
+		r = carry_out(&timers, options, error);
+	if (r == 0)
+		r = update_node(options, error);
+	if (r < 0)
+		return r;
+
+	if (plan.count + timers.count == 0)
+		printf("Already enabled for %s; no file needs a change.\n", options->service);
+	else if (!options->dry_run)
 		printf("Enabled for %s: new logins are %s.\n", options->service,
 		       plan.settings.enforce ? "confined to their jobs" : "only logged, since enforce=no");
-	return r;
+	return 0;
 }
 
 static int disable(const struct options *options, struct error *error)
 {
-	CLEANUP(pam_plan_free) struct pam_plan plan = {0};
-	int r = pam_plan_disable(&plan, options->root, options->service, error);
+	CLEANUP(pam_plan_free) struct pam_plan plan = {0}, timers = {0};
 
+	int r = plan_timers(&timers, options, false, error);
+	if (r == 0)
+		r = carry_out(&timers, options, error);
+	if (r == 0)
+		r = pam_plan_disable(&plan, options->root, options->service, error);
 	if (r == 0)
 		r = carry_out(&plan, options, error);
-	if (r < 0 || (options->dry_run && plan.count > 0))
+	if (r == 0)
+		r = update_node(options, error);
+	const bool changes = plan.count + timers.count > 0;
+	if (r < 0 || (options->dry_run && changes))
 		return r;
+
 	if (pam_stack_has_session_line(options->root, options->service, error) > 0)
 		printf("The stack of %s still has " PAM_OUR_MODULE
 		       " lines that enable did not write. Remove them by hand.\n",
 		       options->service);
 	else
-		printf(plan.count > 0 ? "Disabled for %s.\n" : "Not enabled for %s; nothing to change.\n",
-		       options->service);
+		printf(changes ? "Disabled for %s.\n" : "Not enabled for %s; nothing to change.\n", options->service);
 	return 0;
 }
 

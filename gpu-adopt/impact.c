@@ -1,8 +1,13 @@
 #include "impact.h"
 
 #include "base/cleanup.h"
+#include "cgroup/tree.h"
 #include "login/account.h"
+#include "login/fence.h"
 #include "node.h"
+#include "systemd/slice.h"
+
+#define NAMED_MAX 8
 
 static unsigned list_logins_outside(const struct node *node, const struct settings *settings)
 {
@@ -18,7 +23,7 @@ static unsigned list_logins_outside(const struct node *node, const struct settin
 		if (!account || account_is_system(account) || node_job_of(node, *pid) ||
 		    account_is_exempt(account, settings) || account_is_admin(account, settings))
 			continue;
-		printf("  %s is logged in outside any job (pid %d). That login stays as it is; the next needs a job.\n",
+		printf("  %s is logged in outside any job (pid %d). That login goes on; the next needs a job.\n",
 		       TEXT_ESCAPE(name, account->pw_name), *pid);
 		count++;
 	}
@@ -47,4 +52,51 @@ unsigned impact_list(const struct settings *settings)
 		count++;
 	}
 	return count + list_logins_outside(&node, settings);
+}
+
+/* Such as "python (4711), tmux (4690)". A user manager with nothing to manage is not worth a question. */
+static void name_processes(uid_t uid, char *buffer, size_t size)
+{
+	CLEANUP(cgroups_free) struct cgroups slice = {0};
+	CLEANUP(pids_free) struct pids pids = {0};
+	struct process process;
+	struct error unused;
+	char name[4 * sizeof(process.name)];
+	unsigned count = 0;
+
+	if (slice_cgroups(uid, &slice, &unused) == 0)
+		(void)cgroup_processes(slice_tracker(&slice), &pids);
+	FOR_EACH(pid, &pids) {
+		if (process_read(*pid, &process) < 0 || text_equal(process.name, "systemd") ||
+		    text_equal(process.name, "(sd-pam)") || text_after(process.name, "dbus-") || count++ >= NAMED_MAX)
+			continue;
+		(void)text_append(buffer, size, "%s%s (%d)", *buffer ? ", " : "", TEXT_ESCAPE(name, process.name),
+				  *pid);
+	}
+	if (count > NAMED_MAX)
+		(void)text_append(buffer, size, " and %u more", count - NAMED_MAX);
+}
+
+unsigned impact_list_fenced(const struct settings *settings)
+{
+	CLEANUP(uids_free) struct uids uids = {0};
+	struct error unused;
+	unsigned count = 0;
+
+	(void)fence_users(&uids, &unused);
+	FOR_EACH(uid, &uids) {
+		char processes[1024] = "", name[256];
+
+		if (fence_is_missing(*uid, settings))
+			name_processes(*uid, processes, sizeof(processes));
+		if (!*processes)
+			continue;
+		printf("  The fence would restrict %s%s: %s.\n", slice_has_desktop(*uid) ? "the desktop of " : "",
+		       TEXT_ESCAPE(name, user_name(*uid)), processes);
+		count++;
+	}
+	if (count > 0)
+		puts("  These go on running, with little CPU and memory, and can open no more GPUs. `exempt` spares a "
+		     "user.");
+	return count;
 }

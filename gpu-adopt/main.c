@@ -12,6 +12,9 @@ static const struct command {
 	{"enable", command_enable, "Confine SSH logins on this node to their jobs"},
 	{"disable", command_disable, "Undo enable"},
 	{"status", command_status, "Show which job you are in, and your other jobs here"},
+	{"use", command_use, "Send your next logins on this node to one of your jobs"},
+	{"connect", command_connect, "Carry an SSH connection from a login node into a job"},
+	{"ssh-config", command_ssh_config, "Print the lines that make `ssh JOB.gpu` work"},
 	{"inspect", command_inspect, "Show each job's limits, logins and the GPUs that really open"},
 	{"gpus", command_gpus, "List the node's GPUs"},
 	{"run", command_run, "Run a command to which only some GPUs open"},
@@ -33,7 +36,7 @@ static void list_commands(FILE *stream)
 {
 	(void)fputs("Usage: gpu-adopt COMMAND [--help]\n\n", stream);
 	for (size_t i = 0; i < LENGTH(commands); i++)
-		(void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+		(void)fprintf(stream, "  %-11s %s\n", commands[i].name, commands[i].summary);
 }
 
 int main(int argc, char *argv[])

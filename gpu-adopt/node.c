@@ -48,7 +48,7 @@ const struct job *node_job_of(const struct node *node, pid_t pid)
 	FOR_EACH(job, &node->jobs) {
 		CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
 
-		if (scheduler_job_cgroups(job, &cgroups, &unused) == 0 &&
+		if (scheduler_job_cgroups(&node->scheduler, job, &cgroups, &unused) == 0 &&
 		    cgroups_verify(&cgroups.job, pid, &unused) == 0)
 			return job;
 	}

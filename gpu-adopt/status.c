@@ -1,53 +1,166 @@
 /* gpu-adopt status: which job am I in, and what else have I here? */
 #include <getopt.h>
+#include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "cgroup/tree.h"
 #include "command.h"
+#include "login/choice.h"
 #include "login/survey.h"
-#include "node.h"
-#include "output.h"
+#include "naming.h"
+#include "servers.h"
 
-static const char help[] =
-	"Usage: gpu-adopt status [--json]\n"
-	"\n"
-	"Says which job this shell is in, and lists your jobs on this node with their GPUs and limits.\n"
-	"A job's GPUs are shown once it has had a login.\n";
+/* For all that is asked of the controller. Without its answer, the names and the time left are missing. */
+#define CONTROLLER_MILLISECONDS 3000
 
-static bool describe(const struct job *job, json_object *row)
+static const char help[] = "Usage: gpu-adopt status [--json]\n\n"
+			   "Says which job this shell is in. Lists your jobs on this node with their GPUs, memory,\n"
+			   "OOM kills and time left, and the job that holds each of your IDE and tmux servers.\n\n"
+			   "  --json  Print JSON\n\n"
+			   "Example:\n"
+			   "  ssh gpu07 gpu-adopt status\n";
+
+static void describe_listing(const struct listing *listing, json_object *row)
+{
+	const int64_t now = time(NULL), left = listing && listing->ends > now ? listing->ends - now : 0;
+	char text[48];
+
+	json_set_text(row, "name", listing ? listing->name : "");
+	if (!listing || !listing->ends) {
+		json_set_text(row, "seconds_left", "");
+		json_set_text(row, "time_left", listing && listing->state == JOB_RUNNING ? "no limit" : "");
+		return;
+	}
+	(void)TEXT_FORMAT(text, "%" PRId64 ":%02d:%02d", left / 3600, (int)(left / 60 % 60), (int)(left % 60));
+	json_set_number(row, "seconds_left", left);
+	json_set_text(row, "time_left", text);
+}
+
+static void describe_memory(const struct cgroups *cgroups, json_object *row)
+{
+	const uint64_t use = cgroups_memory_use(cgroups);
+	char text[32];
+
+	/* Where the scheduler does not limit memory, nothing counts it. */
+	if (use == 0) {
+		json_set_text(row, "memory_bytes", "");
+		json_set_text(row, "memory", "");
+		json_set_text(row, "oom_kills", "");
+		return;
+	}
+	if (use < UINT64_C(1) << 30)
+		(void)TEXT_FORMAT(text, "%" PRIu64 " MiB", use >> 20);
+	else
+		(void)TEXT_FORMAT(text, "%.1f GiB", (double)use / (1 << 30));
+	json_set_number(row, "memory_bytes", (int64_t)use);
+	json_set_text(row, "memory", text);
+	json_set_number(row, "oom_kills", (int64_t)cgroups_oom_kills(cgroups));
+}
+
+/* For a job that has had no login. Only root could probe its filter. */
+static int ask_for_gpus(const struct node *node, const struct job *job, struct deadline deadline, struct record *record)
+{
+	CLEANUP(inventory_free) struct inventory inventory = {0};
+	struct error unused;
+
+	int r = scheduler_inventory(&node->scheduler, &inventory, &unused);
+	if (r == 0)
+		r = scheduler_job_gpus(&node->scheduler, job, deadline, &inventory, &unused);
+	if (r == 0)
+		inventory_name_held(&inventory, record->gpus, sizeof(record->gpus));
+	return r;
+}
+
+static bool describe(const struct node *node, const struct job *job, struct deadline deadline, json_object *row)
 {
 	CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
 	CLEANUP(record_free) struct record record = {0};
 	struct error unused;
-	char limits[sizeof(record.limits)];
 
 	/* Where /proc hides root's processes, the job has no keeper that we can see, and the record must do. */
-	bool recorded = record_read(job->id, &record) == 0 && (!job->keeper || record_is_for(&record, job)) &&
-			record.stage != STAGE_BEGUN;
-	bool located = scheduler_job_cgroups(job, &cgroups, &unused) == 0;
-	bool current = (located && cgroups_verify(&cgroups.job, 0, &unused) == 0) ||
-		       (recorded && cgroups_verify(&record.logins, 0, &unused) == 0);
+	if ((job->keeper ? record_read_for(job, &record) : record_read(job->id, &record)) < 0 ||
+	    record.stage == STAGE_BEGUN)
+		record_free(&record);
+	bool located = scheduler_job_cgroups(&node->scheduler, job, &cgroups, &unused) == 0;
+	bool current = cgroups_verify(&cgroups.job, 0, &unused) == 0 || cgroups_verify(&record.logins, 0, &unused) == 0;
+	bool knows_gpus = *record.job.id || ask_for_gpus(node, job, deadline, &record) == 0;
 
-	(void)TEXT_COPY(limits, recorded ? record.limits : "");
 	if (located)
-		survey_limits(&cgroups, limits, sizeof(limits));
+		survey_limits(&cgroups, record.limits, sizeof(record.limits));
 	json_set_text(row, "id", job->id);
 	json_set_flag(row, "current", current);
 	json_set_text(row, "state", job_state_name(job->state));
-	json_set_text(row, "gpus", !recorded ? "" : *record.gpus ? record.gpus : "none");
-	json_set_text(row, "limits", limits);
-	json_set_text(row, "notice", recorded ? record.notice : "");
+	json_set_text(row, "gpus", !knows_gpus ? "" : *record.gpus ? record.gpus : "none");
+	json_set_text(row, "limits", record.limits);
+	json_set_text(row, "notice", record.notice);
+	describe_memory(&cgroups.job, row);
 	return current;
+}
+
+static json_object *make_report(const struct node *node)
+{
+	const struct deadline deadline = deadline_in(CONTROLLER_MILLISECONDS);
+	CLEANUP(listings_free) struct listings listings = {0};
+	json_object *report = json_object_new_object();
+	const char *current = "";
+	char choice[JOB_ID_SIZE];
+	struct error error;
+
+	if (node->jobs.count > 0 && scheduler_list_jobs(&node->scheduler, deadline, &listings, &error) < 0)
+		(void)fprintf(stderr, "gpu-adopt: names and time left are not shown: %s\n", error.text);
+	json_set_text(report, "node", node->scheduler.node);
+	json_object *rows = json_add_array(report, "jobs");
+	FOR_EACH(job, &node->jobs) {
+		if (job->uid != getuid())
+			continue;
+		json_object *row = json_append_object(rows);
+		if (describe(node, job, deadline, row))
+			current = job->id;
+		describe_listing(listings_find(&listings, job->id), row);
+	}
+	json_set_text(report, "current", current);
+	choice_read(getuid(), choice);
+	json_set_text(report, "use", jobs_find(&node->jobs, choice) || text_equal(choice, CHOICE_NONE) ? choice : "");
+	servers_list(node, json_add_array(report, "servers"));
+	return report;
+}
+
+static void print_report(json_object *report, const char *node)
+{
+	static const struct column of_jobs[] = {
+		{"JOB", "id"},        {"NAME", "name"},     {"CURRENT", "current"},     {"STATE", "state"},
+		{"GPUS", "gpus"},     {"MEMORY", "memory"}, {"OOM KILLS", "oom_kills"}, {"TIME LEFT", "time_left"},
+		{"LIMITS", "limits"},
+	};
+	static const struct column of_servers[] = {{"SERVER", "kind"}, {"PID", "pid"}, {"JOB", "job"}};
+	json_object *jobs = json_object_object_get(report, "jobs"),
+		    *servers = json_object_object_get(report, "servers");
+	const char *current = json_object_get_string(json_object_object_get(report, "current"));
+	const char *choice = json_object_get_string(json_object_object_get(report, "use"));
+
+	if (json_object_array_length(jobs) == 0)
+		printf("You have no job on %s.\n", node);
+	else if (current)
+		printf("This shell is in job %s on %s.\n", current, node);
+	else
+		printf("This shell is in none of your jobs on %s.\n", node);
+	if (choice)
+		printf("Your next logins follow `gpu-adopt use %s`.\n", choice);
+	if (json_object_array_length(jobs) > 0) {
+		putchar('\n');
+		table_print(jobs, of_jobs, LENGTH(of_jobs));
+	}
+	if (json_object_array_length(servers) > 0) {
+		putchar('\n');
+		table_print(servers, of_servers, LENGTH(of_servers));
+	}
 }
 
 int command_status(int argc, char *argv[])
 {
 	static const struct option options[] = {
 		{"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
-	static const struct column columns[] = {
-		{"JOB", "id"}, {"CURRENT", "current"}, {"STATE", "state"}, {"GPUS", "gpus"}, {"LIMITS", "limits"},
-	};
 	CLEANUP(node_free) struct node node = {0};
-	const char *current = "";
 	struct error error;
 	bool json = false;
 
@@ -59,23 +172,10 @@ int command_status(int argc, char *argv[])
 	if (node_open_with_jobs(&node, getuid(), &error) < 0)
 		return command_fail(&error);
 
-	CLEANUP(json_free) json_object *report = json_object_new_object();
-	json_set_text(report, "node", node.scheduler.node);
-	json_object *rows = json_add_array(report, "jobs");
-	FOR_EACH(job, &node.jobs)
-		if (job->uid == getuid() && describe(job, json_append_object(rows)))
-			current = job->id;
-	json_set_text(report, "current", current);
-
+	CLEANUP(json_free) json_object *report = make_report(&node);
 	if (json)
 		json_print(report);
-	else if (json_object_array_length(rows) == 0)
-		printf("You have no job on %s.\n", node.scheduler.node);
-	else if (*current)
-		printf("This shell is in job %s on %s.\n\n", current, node.scheduler.node);
 	else
-		printf("This shell is in none of your jobs on %s.\n\n", node.scheduler.node);
-	if (!json && json_object_array_length(rows) > 0)
-		table_print(rows, columns, LENGTH(columns));
+		print_report(report, node.scheduler.node);
 	return EXIT_FINE;
 }

@@ -7,7 +7,9 @@
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "doctor/pam_stack.h"
+#include "fence_only.h"
 #include "login/account.h"
+#include "penalty.h"
 #include "report.h"
 
 static int set_environment(pam_handle_t *pam, struct login *login, struct error *error)
@@ -84,6 +86,7 @@ static enum verdict judge(const struct login *login)
 static int decide(struct call *call, int argc, const char **argv)
 {
 	const int refusal = call->is_session ? PAM_SESSION_ERR : PAM_PERM_DENIED;
+	struct connection connection;
 	struct settings settings;
 	struct error error = {""};
 	enum verdict verdict = VERDICT_EXEMPT;
@@ -100,7 +103,19 @@ static int decide(struct call *call, int argc, const char **argv)
 	if (account_is_system(account))
 		return PAM_IGNORE;
 
-	CLEANUP(login_free) struct login login = {account, &settings, .deadline = deadline_in(LOGIN_MILLISECONDS)};
+	if (fence_only_is_asked(argc, argv))
+		return call->is_session ? fence_only(call, account) : PAM_IGNORE;
+
+	/* pam_env may let users set this. It only ever chooses among their own jobs. */
+	const char *endpoints = pam_getenv(call->pam, "SSH_CONNECTION");
+	CLEANUP(login_free)
+	struct login login = {
+		account,
+		&settings,
+		deadline_in(LOGIN_MILLISECONDS),
+		.connection = endpoints && connection_parse(endpoints, &connection) == 0 ? &connection : NULL,
+		.is_final = call->is_session,
+	};
 	if (settings_load(&settings, SYSTEM_ROOT, argc, argv, &error) < 0) {
 		login.obstacle = OBSTACLE_SETUP;
 		error_set(&error, 0, "%s\nAsk an admin to mend the setting.", error.text);
@@ -113,9 +128,12 @@ static int decide(struct call *call, int argc, const char **argv)
 			(void)confine(call, &login, &error);
 		verdict = judge(&login);
 	}
+	if (verdict == VERDICT_REFUSED && !call->is_session)
+		call->defers = penalty_defer_refusal(call);
+	call->was_told = call->is_session && penalty_take_deferral(call);
 	report(call, &login, verdict, &error);
 
-	if (verdict == VERDICT_REFUSED)
+	if (verdict == VERDICT_REFUSED && !call->defers)
 		return refusal;
 	return settings.enforce && verdict != VERDICT_IGNORED ? PAM_SUCCESS : PAM_IGNORE;
 }

@@ -5,14 +5,29 @@
 #include <string.h>
 #include <syslog.h>
 
+static const struct {
+	const char *name, *greeting;
+} whys[] = {
+	[WHY_NONE] = {"", ""},
+	[WHY_ONLY] = {"only", ""},
+	[WHY_CONNECT] = {"connect", " (the one you asked for)"},
+	[WHY_SOURCE] = {"source", " (the one this connection comes from)"},
+	[WHY_USE] = {"use", " (chosen with `gpu-adopt use`)"},
+	[WHY_IN_USE] = {"in-use", " (the one you are already using)"},
+	[WHY_NEWEST] = {"newest", " (your newest here)"},
+};
+
+static const char *notice_of(const struct login *login)
+{
+	return *login->record.notice ? login->record.notice : login->notice;
+}
+
 static const char *obstacle_name(const struct login *login)
 {
 	static const char *const names[] = {
-		[OBSTACLE_SETUP] = "setup",
-		[OBSTACLE_SCHEDULER] = "no-scheduler",
-		[OBSTACLE_NO_JOB] = "no-job",
-		[OBSTACLE_SEVERAL] = "several-jobs",
-		[OBSTACLE_ENFORCEMENT] = "enforcement",
+		[OBSTACLE_SETUP] = "setup",       [OBSTACLE_SCHEDULER] = "no-scheduler",
+		[OBSTACLE_NO_JOB] = "no-job",     [OBSTACLE_SEVERAL] = "several-jobs",
+		[OBSTACLE_USE_NONE] = "use-none", [OBSTACLE_ENFORCEMENT] = "enforcement",
 	};
 
 	if (login->obstacle == OBSTACLE_NO_JOB && *login->job.id && login->job.uid != ANY_USER)
@@ -43,7 +58,7 @@ static void audit(const struct call *call, const struct login *login, enum verdi
 		[VERDICT_WOULD_REFUSE] = "would-refuse",
 	};
 	const struct record *record = &login->record;
-	const bool adopted = verdict == VERDICT_ADOPTED, trouble = login->obstacle || *record->notice;
+	const bool adopted = verdict == VERDICT_ADOPTED, trouble = login->obstacle || *notice_of(login);
 	const char *source = NULL;
 	char line[4096] = "";
 
@@ -54,7 +69,7 @@ static void audit(const struct call *call, const struct login *login, enum verdi
 		{"user", login->account->pw_name},
 		{"source", source ? source : ""},
 		{"job", login->job.uid == ANY_USER ? "" : login->job.id},
-		{"why", login->why ? login->why : ""},
+		{"why", whys[login->why].name},
 		{"gpus", !adopted        ? ""
 			 : *record->gpus ? record->gpus
 					 : "none"},
@@ -67,20 +82,21 @@ static void audit(const struct call *call, const struct login *login, enum verdi
 	if (login->obstacle)
 		add_field(line, sizeof(line), "reason", obstacle_name(login));
 	if (trouble)
-		add_field(line, sizeof(line), "detail", login->obstacle ? cause : record->notice);
+		add_field(line, sizeof(line), "detail", login->obstacle ? cause : notice_of(login));
 	pam_syslog(call->pam, trouble ? LOG_NOTICE : LOG_INFO, "%s", line);
 }
 
 static void greet(const struct call *call, const struct login *login)
 {
 	const struct record *record = &login->record;
-	const char *why = text_equal(login->why, "in-use")   ? " (the one you are already using)"
-			  : text_equal(login->why, "newest") ? " (your newest here)"
-							     : "";
+	const char *notice = notice_of(login);
 	const char *gpus = !*record->gpus ? "no GPU" : strchr(record->gpus, ',') ? "GPUs " : "GPU ";
 
-	pam_info(call->pam, "You are in job %s%s with %s%s, %s.%s%s", login->job.id, why, gpus, record->gpus,
-		 record->limits, *record->notice ? " " : "", record->notice);
+	pam_info(call->pam, "You are in job %s%s with %s%s, %s.%s%s", login->job.id, whys[login->why].greeting, gpus,
+		 record->gpus, record->limits, *notice ? " " : "", notice);
+	if (login->why == WHY_IN_USE || login->why == WHY_NEWEST)
+		pam_info(call->pam,
+			 "`gpu-adopt status` lists your other jobs here, and `gpu-adopt use JOB` chooses one.");
 }
 
 static void tell_user(const struct call *call, const struct login *login, enum verdict verdict, const char *cause,
@@ -99,6 +115,20 @@ static void tell_user(const struct call *call, const struct login *login, enum v
 		pam_info(call->pam, "This login is not confined to a job: %s.", cause);
 }
 
+void report_fence(const struct call *call, const struct passwd *account, const char *cause)
+{
+	char line[2048] = "";
+
+	add_field(line, sizeof(line), "user", account->pw_name);
+	add_field(line, sizeof(line), "result", cause ? "refused" : "fenced");
+	(void)TEXT_APPEND(line, " microseconds=%" PRId64, clock_microseconds() - call->start);
+	if (cause) {
+		add_field(line, sizeof(line), "reason", "fence");
+		add_field(line, sizeof(line), "detail", cause);
+	}
+	pam_syslog(call->pam, cause ? LOG_NOTICE : LOG_INFO, "%s", line);
+}
+
 void report(const struct call *call, const struct login *login, enum verdict verdict, const struct error *error)
 {
 	struct error copy = *error;
@@ -115,11 +145,12 @@ void report(const struct call *call, const struct login *login, enum verdict ver
 	if (!call->is_session && !is_last_word)
 		return;
 
-	if (*login->settings->unknown_keys)
+	if (*login->settings->unknown_keys && !call->defers)
 		pam_syslog(call->pam, LOG_WARNING, "unknown settings, ignored: %s",
 			   TEXT_ESCAPE(escaped, login->settings->unknown_keys));
-	audit(call, login, verdict, cause);
+	if (!call->defers)
+		audit(call, login, verdict, cause);
 	if (!((unsigned)call->flags & PAM_SILENT) && login->settings->enforce &&
-	    (call->is_session || verdict == VERDICT_REFUSED))
+	    (verdict == VERDICT_REFUSED ? !call->was_told : call->is_session))
 		tell_user(call, login, verdict, cause, advice);
 }

@@ -12,6 +12,8 @@ struct call {
 	int64_t start;
 	bool is_session;
 	const char *service;
+	bool defers;   /* this is the account phase, which leaves its refusal to the session phase */
+	bool was_told; /* this is the session phase after that */
 };
 
 enum verdict {
@@ -24,5 +26,8 @@ enum verdict {
 	VERDICT_WOULD_ADOPT,
 	VERDICT_WOULD_REFUSE,
 };
+
+/* For a cron or at job. `cause` is NULL if it was fenced. */
+void report_fence(const struct call *call, const struct passwd *account, const char *cause);
 
 void report(const struct call *call, const struct login *login, enum verdict verdict, const struct error *error);

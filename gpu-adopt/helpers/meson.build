@@ -1,4 +1,8 @@
 helpers = {
+  'connect-agent': ['connect_agent.c'],
+  'fence-user': ['fence_user.c'],
+  'find-source': ['find_source.c'],
+  'prepare-node': ['prepare_node.c'],
   'prepare-job': ['prepare_job.c'],
   'watch-job': ['watch_job.c'],
   'slurm-hook': ['slurm_hook.c', 'slurm_prolog.c', 'slurm_task_prolog.c'],
@@ -8,7 +12,7 @@ foreach name, sources : helpers
     name, sources,
     include_directories: includes,
     link_with: lib,
-    dependencies: bpf,
+    dependencies: [bpf, systemd],
     install: true,
     install_dir: helper_dir,
   )

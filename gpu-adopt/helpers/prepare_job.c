@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "base/program.h"
+#include "login/choice.h"
 #include "login/prepare.h"
 
 static int prepare(const struct scheduler_options *options, struct deadline deadline, struct error *error)
@@ -20,6 +21,8 @@ static int prepare(const struct scheduler_options *options, struct deadline dead
 	const struct job *job = jobs_find(&jobs, options->only_job);
 	if (!job || job->state != JOB_RUNNING)
 		return error_set(error, ESRCH, "the job is %s", job ? job_state_name(job->state) : "over");
+	/* Logins do not depend on it, and `use` says if it is missing. */
+	(void)choices_provide(deadline, error);
 	return prepare_job(&scheduler, job, deadline, error);
 }
 

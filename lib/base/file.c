@@ -91,7 +91,7 @@ int attribute_write(const char *dir, const char *name, const char *format, ...)
 	return written < 0 ? -errno : 0;
 }
 
-static int write_all(int fd, const char *data, size_t size)
+int fd_write_all(int fd, const char *data, size_t size)
 {
 	while (size > 0) {
 		ssize_t n = write(fd, data, size);
@@ -114,7 +114,7 @@ int file_replace(const char *path, mode_t mode, const void *data, size_t size)
 	if (fd < 0)
 		return -errno;
 
-	int r = write_all(fd, data, size);
+	int r = fd_write_all(fd, data, size);
 	if (r == 0 && (fchmod(fd, mode) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
 		r = -errno;
 	if (r < 0)

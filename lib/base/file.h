@@ -26,6 +26,9 @@ int attribute_write(const char *dir, const char *name, const char *format, ...) 
 /* Puts new contents in place so that a reader sees all of the old or all of the new. */
 int file_replace(const char *path, mode_t mode, const void *data, size_t size);
 
+/* Writes it all to a descriptor that blocks. */
+int fd_write_all(int fd, const char *data, size_t size);
+
 bool file_exists(const char *path);
 
 /* Makes a directory and its missing parents. */

@@ -10,4 +10,5 @@
 
 #define SETTINGS_FILE "/etc/security/gpu-adopt.conf"
 #define STATE_DIR SYSTEM_ROOT "/run/gpu-adopt"
+#define SYSTEMD_MARK SYSTEM_ROOT "/run/systemd/system" /* exists if systemd is the init */
 #define HELPER(name) SYSTEM_ROOT HELPER_DIR "/" name

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -87,6 +88,22 @@ int process_owner(pid_t pid, uid_t *ret)
 		return -EBADMSG;
 	*ret = (uid_t)uid;
 	return 0;
+}
+
+bool process_holds_socket(pid_t pid, uint64_t inode, struct deadline deadline)
+{
+	char path[64], wanted[32], target[sizeof(wanted)];
+
+	(void)TEXT_FORMAT(path, "/proc/%d/fd", pid);
+	(void)TEXT_FORMAT(wanted, "socket:[%" PRIu64 "]", inode);
+	CLEANUP(close_dir) DIR *dir = opendir(path);
+	for (const struct dirent *entry; dir && deadline_left(deadline) > 0 && (entry = readdir(dir));) {
+		ssize_t length = readlinkat(dirfd(dir), entry->d_name, target, sizeof(target));
+
+		if (length == (ssize_t)strlen(wanted) && memcmp(target, wanted, (size_t)length) == 0)
+			return true;
+	}
+	return false;
 }
 
 int process_strings(pid_t pid, const char *file, struct strings *ret)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/deadline.h"
 #include "base/list.h"
 
 struct pids {
@@ -30,6 +31,8 @@ void process_await_end(pid_t pid, uint64_t started);
 
 /* The real uid. */
 int process_owner(pid_t pid, uid_t *ret);
+
+bool process_holds_socket(pid_t pid, uint64_t inode, struct deadline deadline);
 
 /* The NUL-separated strings of /proc/PID/cmdline or /proc/PID/environ. */
 int process_strings(pid_t pid, const char *file, struct strings *ret);

@@ -52,6 +52,13 @@ static int program_load(const struct rules *rules)
 	return fd < 0 ? -errno : fd;
 }
 
+int filter_try_load(void)
+{
+	CLEANUP(close_fd) int program = program_load(&(struct rules){0});
+
+	return program < 0 ? program : 0;
+}
+
 static int program_info(__u32 id, struct bpf_prog_info *ret)
 {
 	CLEANUP(close_fd) int fd = bpf_prog_get_fd_by_id(id);
@@ -145,6 +152,39 @@ static int load_and_attach(const struct cgroup *cgroup, const struct rules *rule
 int filter_apply_as_fallback(const struct cgroup *cgroup, const struct rules *rules, struct error *error)
 {
 	return load_and_attach(cgroup, rules, apply_v2_as_fallback, error);
+}
+
+/* Our program among those of a cgroup; -ENOENT if it has none. */
+static int find_ours(const struct attached *attached)
+{
+	struct bpf_prog_info info;
+
+	for (__u32 i = 0; i < attached->count; i++) {
+		CLEANUP(close_fd) int fd = program_info(attached->ids[i], &info);
+
+		if (fd >= 0 && text_equal(info.name, PROGRAM_NAME))
+			return take_fd(&fd);
+	}
+	return -ENOENT;
+}
+
+int filter_remove(const struct cgroup *cgroup, struct error *error)
+{
+	struct attached attached;
+	CLEANUP(close_fd) int fd = open_and_query(cgroup->dir, &attached);
+	CLEANUP(close_fd) int program = fd < 0 ? fd : find_ours(&attached);
+
+	int r = program >= 0 && bpf_prog_detach2(program, fd, BPF_CGROUP_DEVICE) < 0 ? -errno : program;
+	return r >= 0 || r == -ENOENT ? 0 : error_system(error, r, "cannot take the device filter off %s", cgroup->dir);
+}
+
+bool filter_is_on(const struct cgroup *cgroup)
+{
+	struct attached attached;
+	CLEANUP(close_fd) int fd = open_and_query(cgroup->dir, &attached);
+	CLEANUP(close_fd) int program = fd < 0 ? fd : find_ours(&attached);
+
+	return program >= 0;
 }
 
 int filter_is_foreign(const struct cgroup *cgroup, struct error *error)

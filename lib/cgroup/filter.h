@@ -10,6 +10,15 @@ int filter_apply(const struct cgroup *cgroup, const struct rules *rules, struct 
 /* v2: the same for a job's own cgroup, in such a way that the scheduler's program replaces ours if it loads. */
 int filter_apply_as_fallback(const struct cgroup *cgroup, const struct rules *rules, struct error *error);
 
+/* v2: whether the kernel takes a device program. Nothing is attached. */
+int filter_try_load(void);
+
+/* v2: takes our program off the cgroup, if it has one. */
+int filter_remove(const struct cgroup *cgroup, struct error *error);
+
+/* v2: whether the cgroup itself has our program. */
+bool filter_is_on(const struct cgroup *cgroup);
+
 /* v2: 1 if the cgroup itself has a device program that is not ours, 0 if not. */
 int filter_is_foreign(const struct cgroup *cgroup, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -110,6 +111,49 @@ uint64_t cgroups_memory_limit(const struct cgroups *cgroups)
 
 	read_either(cgroups, "memory", "memory.limit_in_bytes", "memory.max", text, sizeof(text));
 	return text_to_number(text, v1_unlimited, &limit) == 0 ? limit : 0;
+}
+
+uint64_t cgroups_memory_use(const struct cgroups *cgroups)
+{
+	char text[32];
+	uint64_t use;
+
+	read_either(cgroups, "memory", "memory.usage_in_bytes", "memory.current", text, sizeof(text));
+	return text_to_number(text, UINT64_MAX, &use) == 0 ? use : 0;
+}
+
+static uint64_t read_oom_kills(const char *dir, const char *name)
+{
+	static const char key[] = "\noom_kill ";
+	char text[512];
+	uint64_t count = 0;
+
+	(void)attribute_read(dir, name, text, sizeof(text));
+	const char *value = strstr(text, key);
+	if (value) {
+		value += strlen(key);
+		(void)text_take_number(&value, UINT64_MAX, &count);
+	}
+	return count;
+}
+
+static int add_v1_oom_kills(const char *dir, void *sum)
+{
+	*(uint64_t *)sum += read_oom_kills(dir, "memory.oom_control");
+	return 0;
+}
+
+uint64_t cgroups_oom_kills(const struct cgroups *cgroups)
+{
+	const struct cgroup *cgroup = cgroups_for(cgroups, "memory");
+	uint64_t sum = 0;
+
+	if (cgroup && cgroup_is_v2(cgroup))
+		return read_oom_kills(cgroup->dir, "memory.events");
+	/* v1 counts a kill only in the victim's own cgroup. */
+	if (cgroup)
+		(void)walk(cgroup->dir, add_v1_oom_kills, &sum);
+	return sum;
 }
 
 void cgroups_cpus(const struct cgroups *cgroups, char *buffer, size_t size)

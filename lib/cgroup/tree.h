@@ -17,5 +17,10 @@ bool cgroups_frozen(const struct cgroups *cgroups);
 /* In bytes; 0 if there is none. */
 uint64_t cgroups_memory_limit(const struct cgroups *cgroups);
 
+uint64_t cgroups_memory_use(const struct cgroups *cgroups);
+
+/* How many processes the kernel has killed for want of memory, in the cgroup and below it. */
+uint64_t cgroups_oom_kills(const struct cgroups *cgroups);
+
 /* A list such as "0-3,8"; empty if CPUs are not limited. */
 void cgroups_cpus(const struct cgroups *cgroups, char *buffer, size_t size);

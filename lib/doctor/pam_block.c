@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "doctor/pam_settings.h"
 
 #define BEGIN "# BEGIN gpu-adopt"
 #define END "# END gpu-adopt"
@@ -31,6 +32,15 @@ void pam_block_print(FILE *out, const char *type, const char *arguments, const s
 		(void)fprintf(out, "%s [success=%zu default=ignore] pam_succeed_if.so quiet user ingroup %s\n", type,
 			      --jump, *group);
 	(void)fprintf(out, "%s requisite pam_deny.so\n" END "\n", type);
+}
+
+void pam_block_print_fence(FILE *out)
+{
+	(void)fputs(BEGIN ": ordinary users' commands run inside the fence, or not at all\n"
+			  "session [success=2 ignore=2 default=ignore] " PAM_OUR_MODULE " " PAM_FENCE_ONLY "\n"
+			  "session [success=1 default=ignore] pam_succeed_if.so quiet uid < 1000\n"
+			  "session requisite pam_deny.so\n" END "\n",
+		    out);
 }
 
 void pam_block_print_stand_in(FILE *out, const char *type, const struct pam_entry *old, const char *text, size_t length,

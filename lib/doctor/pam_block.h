@@ -11,6 +11,9 @@
 /* Our module's line, and the rescue for root and the admins' groups that it jumps over when all is well. */
 void pam_block_print(FILE *out, const char *type, const char *arguments, const struct strings *admins);
 
+/* The same for cron and atd. Without the module, the jobs of system accounts still run. */
+void pam_block_print_fence(FILE *out);
+
 /*
  * Keeps an old entry's `length` bytes of text as a comment, and prints a stand-in that does what the old entry did
  * for a user with a job. It keeps jumps right, and the short cut of a `sufficient` line, past pam_deny for instance.

@@ -26,6 +26,7 @@ struct editor {
 	char arguments[ARGUMENTS_SIZE];
 	struct strings admins;
 	bool root_gets_in;
+	unsigned fence_place; /* for cron and atd, which have no other block */
 };
 
 static void editor_free(struct editor *editor)
@@ -131,6 +132,8 @@ static void print_file(const struct editor *editor, FILE *out, const struct pam_
 		for (int phase = 0; phase < PHASE_COUNT; phase++)
 			if (draft == editor->drafts.items && editor->places[phase] == number)
 				pam_block_print(out, types[phase], editor->arguments, &editor->admins);
+		if (editor->fence_place == number)
+			pam_block_print_fence(out);
 		if (!*text)
 			return;
 		text += print_line(editor, out, draft->path, text, &number);
@@ -353,6 +356,61 @@ int pam_plan_disable(struct pam_plan *plan, const char *root, const char *servic
 	plan->items[plan->count - 1] = own;
 	drop_idle_changes(plan);
 	return 0;
+}
+
+static int place_fence(struct editor *editor)
+{
+	CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+	const struct pam_draft *own = editor->drafts.items;
+	const char *generator = pam_file_generator(own->path, own->text);
+
+	int r = pam_file_check(own->path, own->text, editor->error);
+	if (r == 0)
+		r = pam_stack_read(&stack, &editor->source, types[PHASE_SESSION], editor->error);
+	if (r < 0)
+		return r;
+	if (generator || stack.from_other || stack.count == 0)
+		return error_set(
+			editor->error, EINVAL,
+			"%s %s, so the fence cannot be added.\n  Give %s a file with session lines of its own.",
+			own->path, generator ? "is generated" : "has no session lines", editor->source.service);
+	/* Before all others, where no jump and no `sufficient` line passes it by. */
+	editor->fence_place = stack.items->origin.first;
+	return 0;
+}
+
+static bool has_own_file(const char *root, const char *service)
+{
+	char site[PATH_SIZE], vendor[PATH_SIZE];
+
+	(void)TEXT_FORMAT(site, "%s" PAM_SITE_DIR "/%s", root, service);
+	(void)TEXT_FORMAT(vendor, "%s" PAM_VENDOR_DIR "/%s", root, service);
+	return file_exists(site) || file_exists(vendor);
+}
+
+int pam_plan_fence(struct pam_plan *plan, const char *root, const char *service, bool wanted, struct error *error)
+{
+	CLEANUP(editor_free) struct editor editor = {.plan = plan, .error = error, .source = {root, service, NULL}};
+	struct pam_stack *now = &editor.now[PHASE_SESSION];
+
+	if (!has_own_file(root, service))
+		return 0;
+	/* The files that it includes are left alone: blocks in them are sshd's. */
+	int r = pam_stack_read(now, &editor.source, types[PHASE_SESSION], error);
+	if (r == 0)
+		r = load_file(&editor, now->files.items[0]);
+	editor.source.drafts = &editor.drafts;
+	if (r == 0 && wanted)
+		r = place_fence(&editor);
+	if (r == 0)
+		r = edit_files(&editor);
+	if (r == 0 && wanted)
+		r = pam_change_copy_vendor_file(plan->items, &editor.source, error);
+	else if (r == 0)
+		pam_change_undo_copy(plan->items);
+	if (r == 0)
+		drop_idle_changes(plan);
+	return r;
 }
 
 void pam_plan_free(struct pam_plan *plan)

@@ -18,4 +18,11 @@ struct pam_plan {
 /* The plan starts out zeroed, and is to be freed in any case. `root` is "" on a live system. */
 int pam_plan_enable(struct pam_plan *plan, const char *root, const char *service, struct error *error);
 int pam_plan_disable(struct pam_plan *plan, const char *root, const char *service, struct error *error);
+
+/* The services that run users' commands at a set time. */
+#define PAM_TIMER_SERVICES "cron", "crond", "atd"
+
+/* Adds the fence's block to the stack of such a service, or takes it out. One that is not installed needs no change. */
+int pam_plan_fence(struct pam_plan *plan, const char *root, const char *service, bool wanted, struct error *error);
+
 void pam_plan_free(struct pam_plan *plan);

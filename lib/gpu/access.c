@@ -30,11 +30,21 @@ static int add_gpu_rules(struct rules *rules, const struct gpus *gpus, bool held
 	return 0;
 }
 
-int gpus_rules(const struct inventory *inventory, struct rules *ret, struct error *error)
+int gpus_rules_so_far(const struct inventory *inventory, struct rules *ret, struct error *error)
 {
 	const struct rule any_nvidia = {.major = NVIDIA_MAJOR, .last_minor = NVIDIA_LAST_GPU_MINOR};
 	const struct rule any_drm = {.major = DRM_MAJOR, .last_minor = DRM_LAST_MINOR};
 
+	/* What opens comes first, so that a file that two GPUs share opens for the holder of either. */
+	if (add_gpu_rules(ret, &inventory->gpus, true) < 0 || add_rules(ret, &inventory->spared, true) < 0 ||
+	    rules_add(ret, any_nvidia) < 0 || rules_add(ret, any_drm) < 0 ||
+	    add_rules(ret, &inventory->unborn, false) < 0 || add_gpu_rules(ret, &inventory->gpus, false) < 0)
+		return error_system(error, ENOMEM, "cannot make the device rules");
+	return 0;
+}
+
+int gpus_rules(const struct inventory *inventory, struct rules *ret, struct error *error)
+{
 	if (inventory->gpus.count == 0)
 		return error_set(error, ENODEV, "GPUs are configured for this node, but none can be found%s%s",
 				 *inventory->doubt.text ? ": " : "", inventory->doubt.text);
@@ -43,13 +53,7 @@ int gpus_rules(const struct inventory *inventory, struct rules *ret, struct erro
 			if (!file->major)
 				return error_set(error, ENODEV, "the GPU file %s is missing or is no device",
 						 file->path);
-
-	/* What opens comes first, so that a file that two GPUs share opens for the holder of either. */
-	if (add_gpu_rules(ret, &inventory->gpus, true) < 0 || add_rules(ret, &inventory->spared, true) < 0 ||
-	    rules_add(ret, any_nvidia) < 0 || rules_add(ret, any_drm) < 0 ||
-	    add_rules(ret, &inventory->unborn, false) < 0 || add_gpu_rules(ret, &inventory->gpus, false) < 0)
-		return error_system(error, ENOMEM, "cannot make the device rules");
-	return 0;
+	return gpus_rules_so_far(inventory, ret, error);
 }
 
 static int add_paths(const struct devices *devices, const struct rules *rules, bool open, struct strings *paths)

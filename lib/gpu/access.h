@@ -7,6 +7,9 @@
 /* The filter that closes every GPU but the held ones, those that appear later included. */
 int gpus_rules(const struct inventory *inventory, struct rules *ret, struct error *error);
 
+/* The same from an inventory that may be incomplete, as it is at boot. */
+int gpus_rules_so_far(const struct inventory *inventory, struct rules *ret, struct error *error);
+
 /* The GPU files that the rules close, or leave open. Each is listed once. */
 int gpus_paths(const struct inventory *inventory, const struct rules *rules, bool open, struct strings *ret);
 

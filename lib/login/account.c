@@ -98,3 +98,11 @@ bool account_is_exempt(const struct passwd *account, const struct settings *sett
 {
 	return is_listed(account, settings->exempt, true);
 }
+
+bool account_is_fenced(const struct passwd *account, const struct settings *settings)
+{
+	if (!settings->fence || !settings->enforce)
+		return false;
+	return !account || !(account_is_system(account) || account_is_exempt(account, settings) ||
+			     account_is_admin(account, settings));
+}

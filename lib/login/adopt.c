@@ -29,8 +29,8 @@ static int obtain_record(struct login *login, struct error *error)
 	int r = program_run(argv, NULL, login->deadline, &output, error);
 
 	/* If this try failed, what an earlier one left still serves: the kernel is asked about it all the same. */
-	if (record_read(login->job.id, &login->record) == 0 && record_is_for(&login->record, &login->job) &&
-	    login->record.stage != STAGE_BEGUN && record_is_watched(&login->record))
+	if (record_read_for(&login->job, &login->record) == 0 && login->record.stage != STAGE_BEGUN &&
+	    record_is_watched(&login->record))
 		return 0;
 	return r < 0 ? r : error_set(error, ESRCH, "the job ended while it was being prepared");
 }

@@ -3,7 +3,11 @@
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "cgroup/tree.h"
+#include "login/account.h"
+#include "login/choice.h"
 #include "login/login.h"
+#include "login/source.h"
+#include "login/ticket.h"
 
 #define STARTING_MILLISECONDS 3000
 
@@ -43,7 +47,7 @@ static bool is_in_use(const struct job *job)
 	CLEANUP(pids_free) struct pids pids = {0};
 	uid_t owner;
 
-	if (record_read(job->id, &record) < 0 || !record_is_for(&record, job))
+	if (record_read_for(job, &record) < 0)
 		return false;
 	const struct cgroup *logins = cgroups_for(&record.logins, "freezer");
 	if (logins)
@@ -54,32 +58,66 @@ static bool is_in_use(const struct job *job)
 	return false;
 }
 
-static int choose_among_several(struct login *login, const struct jobs *jobs, struct error *error)
+static int take(struct login *login, const struct job *job, enum why why)
+{
+	login->job = *job;
+	login->why = why;
+	return 0;
+}
+
+/* Nothing says which job is meant. */
+static int guess(struct login *login, const struct jobs *jobs, struct error *error)
 {
 	if (login->settings->action_unknown != ACTION_NEWEST) {
 		login->obstacle = OBSTACLE_SEVERAL;
-		return error_set(
-			error, EPERM,
-			"unable to determine source job\n"
-			"You have several jobs on this node. Enter one with `srun --jobid=JOB --overlap --pty bash`.");
+		return error_set(error, EPERM,
+				 "unable to determine source job\n"
+				 "You have several jobs on this node. Name one with `gpu-adopt connect`: see "
+				 "`gpu-adopt ssh-config`.");
 	}
 	/* Oldest first: an IDE's reconnect must find its server, whatever has started since. */
-	FOR_EACH(job, jobs) {
-		if (job->state == JOB_RUNNING && is_in_use(job)) {
-			login->job = *job;
-			login->why = "in-use";
-			return 0;
-		}
-	}
-	login->why = "newest";
-	return 0;
+	FOR_EACH(job, jobs)
+		if (job->state == JOB_RUNNING && is_in_use(job))
+			return take(login, job, WHY_IN_USE);
+	return take(login, best_job(jobs), WHY_NEWEST);
+}
+
+/* At least one of the jobs runs. */
+static int choose_among(struct login *login, const struct jobs *jobs, struct error *error)
+{
+	char choice[JOB_ID_SIZE];
+	unsigned running = 0;
+
+	FOR_EACH(job, jobs)
+		running += job->state == JOB_RUNNING;
+	choice_read(login->account->pw_uid, choice);
+	const bool stays_outside = text_equal(choice, CHOICE_NONE) && account_is_admin(login->account, login->settings);
+	if (running == 1 && !stays_outside)
+		return take(login, best_job(jobs), WHY_ONLY);
+
+	const struct job *source = source_job(login, jobs), *chosen = jobs_find(jobs, choice);
+	if (source)
+		return take(login, source, WHY_SOURCE);
+	if (chosen && chosen->state == JOB_RUNNING)
+		return take(login, chosen, WHY_USE);
+	if (!stays_outside)
+		return guess(login, jobs, error);
+	login->obstacle = OBSTACLE_USE_NONE;
+	return error_set(error, EPERM, "you ran `gpu-adopt use none`, which `gpu-adopt use --clear` undoes");
+}
+
+static const struct job *job_with_ticket(const struct login *login, const struct jobs *jobs)
+{
+	FOR_EACH(job, jobs)
+		if (login->connection && ticket_exists(job, login->connection, login->is_final))
+			return job;
+	return NULL;
 }
 
 int login_choose(struct login *login, struct error *error)
 {
 	const struct scheduler_options options = settings_for_scheduler(login->settings, SYSTEM_ROOT);
 	CLEANUP(jobs_free) struct jobs jobs = {0};
-	unsigned running = 0;
 
 	int r = scheduler_open(&login->scheduler, &options, error);
 	if (r == 0)
@@ -89,7 +127,8 @@ int login_choose(struct login *login, struct error *error)
 		return error_set(error, r, "%s\nThis node cannot tell whose jobs it runs. Tell an admin.", error->text);
 	}
 
-	const struct job *best = best_job(&jobs);
+	/* `connect` asks for exactly one job, so no other is taken in its place. */
+	const struct job *asked = job_with_ticket(login, &jobs), *best = asked ? asked : best_job(&jobs);
 	if (best)
 		login->job = *best;
 	if (!best || best->state != JOB_RUNNING) {
@@ -97,13 +136,10 @@ int login_choose(struct login *login, struct error *error)
 		scheduler_explain(&login->scheduler, best, error);
 		return -ENOENT;
 	}
-
-	FOR_EACH(job, &jobs)
-		running += job->state == JOB_RUNNING;
-	if (running > 1)
-		return choose_among_several(login, &jobs, error);
-	login->why = "only";
-	return 0;
+	if (asked)
+		return take(login, asked, WHY_CONNECT);
+	return login->is_final || login->settings->action_unknown != ACTION_NEWEST ? choose_among(login, &jobs, error)
+										   : 0;
 }
 
 void login_free(struct login *login)

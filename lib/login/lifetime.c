@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "cgroup/tree.h"
+#include "login/choice.h"
 #include "login/runtime_dir.h"
 
 #define LOCK_MILLISECONDS 10000
@@ -58,8 +59,10 @@ void lifetime_end(const char *job_id, pid_t watcher)
 	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(LOCK_MILLISECONDS), &unused);
 
 	if (lock >= 0 && record_read(job_id, &record) == 0 && record.watcher == watcher &&
-	    !(record.job.keeper && process_lives(record.job.keeper, record.job.started)))
+	    !(record.job.keeper && process_lives(record.job.keeper, record.job.started))) {
+		choice_withdraw(record.job.uid, job_id);
 		clean_up(job_id, &record, true);
+	}
 }
 
 void lifetime_sweep(void)

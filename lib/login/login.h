@@ -16,18 +16,33 @@ enum obstacle {
 	OBSTACLE_SCHEDULER, /* there is none to ask */
 	OBSTACLE_NO_JOB,    /* none that runs; job.state tells of the best, if job.id is set */
 	OBSTACLE_SEVERAL,   /* and the settings forbid a choice */
+	OBSTACLE_USE_NONE,  /* an admin has asked to stay outside */
 	OBSTACLE_ENFORCEMENT,
+};
+
+/* The rule that chose the job. After WHY_ONLY, in the order in which they are tried. */
+enum why {
+	WHY_NONE,
+	WHY_ONLY,
+	WHY_CONNECT,
+	WHY_SOURCE,
+	WHY_USE,
+	WHY_IN_USE,
+	WHY_NEWEST,
 };
 
 struct login {
 	const struct passwd *account;
 	const struct settings *settings;
 	struct deadline deadline;
+	const struct connection *connection; /* NULL if the caller does not tell */
+	bool is_final; /* else this is an early look, which needs no choice unless it might refuse */
 
 	enum obstacle obstacle;
 	struct scheduler scheduler;
 	struct job job;
-	const char *why; /* that job: "only", "in-use" or "newest" */
+	enum why why;
+	char notice[sizeof(struct error)]; /* what kept a rule from choosing */
 	struct record record;
 	struct strings variables; /* NAME=value to set, or NAME to unset */
 };

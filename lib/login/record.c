@@ -21,6 +21,8 @@ void record_free(struct record *record)
 	cgroups_free(&record->hook_made);
 	strings_free(&record->closed);
 	strings_free(&record->variables);
+	strings_free(&record->peers);
+	strings_free(&record->strangers);
 	strings_free(&record->hook_notes);
 	*record = (struct record){0};
 }
@@ -98,6 +100,11 @@ static int parse_line(const char *key, char *value, struct record *record)
 		return TEXT_COPY(record->limits, value);
 	if (text_equal(key, "notice"))
 		return TEXT_COPY(record->notice, value);
+	record->knows_peers |= text_equal(key, "knows-peers");
+	if (text_equal(key, "peer"))
+		return strings_add(&record->peers, value);
+	if (text_equal(key, "stranger"))
+		return strings_add(&record->strangers, value);
 	if (text_equal(key, "hook-cgroup"))
 		return parse_cgroup(value, &record->hook_made);
 	if (text_equal(key, "hook-note"))
@@ -170,6 +177,10 @@ static int print_record(const struct record *record, char **ret, size_t *ret_siz
 	print_text(stream, "enforcer", record->enforcer);
 	print_text(stream, "limits", record->limits);
 	print_text(stream, "notice", record->notice);
+	if (record->knows_peers)
+		print_text(stream, "knows-peers", "");
+	print_strings(stream, "peer", &record->peers);
+	print_strings(stream, "stranger", &record->strangers);
 	if (record->from_hook)
 		print_text(stream, "hook-gpus", record->hook_gpus);
 	print_cgroups(stream, "hook-cgroup", &record->hook_made);
@@ -220,6 +231,16 @@ bool record_is_for(const struct record *record, const struct job *job)
 	if (!record->job.keeper)
 		return record_is_watched(record);
 	return record->job.keeper == job->keeper && record->job.started == job->started;
+}
+
+int record_read_for(const struct job *job, struct record *ret)
+{
+	int r = record_read(job->id, ret);
+
+	if (r < 0 || record_is_for(ret, job))
+		return r;
+	record_free(ret);
+	return -ESTALE;
 }
 
 bool record_is_watched(const struct record *record)

@@ -23,6 +23,11 @@ struct record {
 	char limits[64];
 	char notice[sizeof(struct error)]; /* for the user and the log */
 
+	/* Learnt only once a login has had to choose between this job and another */
+	bool knows_peers;
+	struct strings peers;     /* the names and addresses of its other nodes */
+	struct strings strangers; /* addresses that were found to be none of those */
+
 	/* Left by the scheduler's start-of-job hook */
 	bool from_hook;
 	char hook_gpus[4096];      /* indices */
@@ -44,6 +49,9 @@ int records_list(struct strings *ret);
 /* Whether the record is of this run of the job. A Prolog's is, for as long as its watcher waits for the job. */
 bool record_is_for(const struct record *record, const struct job *job);
 bool record_is_watched(const struct record *record);
+
+/* Reads the record of this run of the job. After a failure *ret is empty. */
+int record_read_for(const struct job *job, struct record *ret);
 
 /* Whether a login can go by the record with no more preparation. */
 bool record_is_ready(const struct record *record, const struct job *job);

@@ -1,5 +1,6 @@
 #include "login/settings.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,10 +9,14 @@
 #include "base/paths.h"
 
 #define SETTINGS_MAX (64 << 10)
+#define MILLION UINT64_C(1000000)
+#define FENCE_MEBIBYTES_MIN 64 /* a login passes through the fence, and sshd must fit */
 
 enum kind {
 	TEXT,
 	BOOLEAN,
+	CPUS,
+	BYTES,
 	ACTION,
 	LOG_LEVEL,
 	NO_EFFECT
@@ -33,6 +38,9 @@ static const struct key keys[] = {
 	KEY(admins, TEXT, "a shorter list"),
 	KEY(exempt, TEXT, "a shorter list"),
 	KEY(enforce, BOOLEAN, "yes or no"),
+	KEY(fence, BOOLEAN, "yes or no"),
+	KEY(fence_cpus, CPUS, "a number such as 2 or 0.5, at least 0.1"),
+	KEY(fence_memory, BYTES, "a size such as 512M or 2G, at least 64M"),
 	KEY(slurm_conf, TEXT, "a shorter path"),
 	KEY(has_task_prolog, BOOLEAN, "yes or no"),
 	KEY(action_no_jobs, ACTION, "deny or ignore"),
@@ -59,6 +67,44 @@ static int word_index(const char *const words[], size_t count, const char *value
 	return -EINVAL;
 }
 
+/* A number with up to six decimals, in millionths. No locale has a say in it. */
+static int take_millionths(const char **text, uint64_t *ret)
+{
+	if (text_take_number(text, MILLION, ret) < 0)
+		return -EINVAL;
+	*ret *= MILLION;
+	if (**text != '.')
+		return 0;
+	for (uint64_t unit = MILLION / 10; isdigit((unsigned char)*++*text); unit /= 10)
+		*ret += unit * (uint64_t)(**text - '0');
+	return 0;
+}
+
+static int store_cpus(const char *value, uint64_t *member)
+{
+	uint64_t millionths;
+
+	if (take_millionths(&value, &millionths) < 0 || *value || millionths < MILLION / 10)
+		return -EINVAL;
+	*member = millionths;
+	return 0;
+}
+
+static int store_bytes(const char *value, uint64_t *member)
+{
+	static const char *const units[] = {"M", "MB", "MiB", "G", "GB", "GiB", "T", "TB", "TiB"};
+	uint64_t millionths;
+
+	if (take_millionths(&value, &millionths) < 0)
+		return -EINVAL;
+	int unit = WORD_INDEX(units, value + strspn(value, " \t"));
+	uint64_t mebibytes = unit < 0 ? 0 : (millionths << (unit / 3 * 10)) / MILLION;
+	if (mebibytes < FENCE_MEBIBYTES_MIN)
+		return -EINVAL;
+	*member = mebibytes << 20;
+	return 0;
+}
+
 static int store(const struct key *key, const char *value, void *member)
 {
 	static const char *const booleans[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
@@ -79,6 +125,10 @@ static int store(const struct key *key, const char *value, void *member)
 		if (index >= 0)
 			*(bool *)member = index % 2;
 		return index;
+	case CPUS:
+		return store_cpus(value, member);
+	case BYTES:
+		return store_bytes(value, member);
 	case ACTION:
 		index = WORD_INDEX(actions, value);
 		if (index < 0 || !strstr(key->choices, actions[index]))
@@ -104,8 +154,12 @@ static char *unquote(char *value)
 	return value + 1;
 }
 
-/* Applies one "key = value". */
-static int apply(struct settings *settings, char *assignment, struct error *error)
+const char *settings_key(size_t index)
+{
+	return index < LENGTH(keys) ? keys[index].name : NULL;
+}
+
+int settings_apply(struct settings *settings, char *assignment, struct error *error)
 {
 	/* It comes with text copied from a web page, and would become part of a name. */
 	if (strstr(assignment, "\xc2\xa0"))
@@ -153,7 +207,7 @@ static int apply_file(struct settings *settings, const char *path, struct error 
 		char *line = strsep(&rest, "\n");
 
 		line = text_trim(strsep(&line, "#"));
-		if (*line && apply(settings, line, &cause) < 0 && r == 0)
+		if (*line && settings_apply(settings, line, &cause) < 0 && r == 0)
 			r = error_set(error, EINVAL, "%s:%u: %s", path, number, cause.text);
 	}
 	return r;
@@ -167,6 +221,9 @@ int settings_load(struct settings *settings, const char *root, int argc, const c
 	*settings = (struct settings){
 		.admins = "sudo,wheel",
 		.enforce = true,
+		.fence = true,
+		.fence_cpus = MILLION,
+		.fence_memory = UINT64_C(1) << 30,
 		.action_unknown = ACTION_NEWEST,
 		.join_container = true,
 		.log_admissions = true,
@@ -180,7 +237,7 @@ int settings_load(struct settings *settings, const char *root, int argc, const c
 
 		if (!argument)
 			return error_system(error, ENOMEM, "cannot read the module's arguments");
-		if (apply(settings, argument, &cause) < 0 && r == 0)
+		if (settings_apply(settings, argument, &cause) < 0 && r == 0)
 			r = error_set(error, EINVAL, "module argument %s", cause.text);
 	}
 	return r;

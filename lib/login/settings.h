@@ -16,6 +16,9 @@ struct settings {
 	char admins[512];  /* groups */
 	char exempt[2048]; /* users and groups */
 	bool enforce;
+	bool fence;
+	uint64_t fence_cpus;   /* in millionths */
+	uint64_t fence_memory; /* in bytes */
 	char slurm_conf[PATH_SIZE];
 	bool has_task_prolog; /* TaskProlog= runs slurm-hook in a way that cannot be seen */
 
@@ -38,6 +41,12 @@ struct settings {
  * value that could be read, so that `admins` still applies.
  */
 int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[], struct error *error);
+
+/* Applies one "key = value", which is cut up. */
+int settings_apply(struct settings *settings, char *assignment, struct error *error);
+
+/* The name of each key in turn, then NULL. */
+const char *settings_key(size_t index);
 
 /* The options refer to the settings' strings. */
 struct scheduler_options settings_for_scheduler(const struct settings *settings, const char *root);

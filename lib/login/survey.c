@@ -71,7 +71,7 @@ static void hold_by_word(const struct scheduler *scheduler, const struct job *jo
 int survey_job(const struct scheduler *scheduler, const struct job *job, const struct record *record,
 	       struct deadline deadline, struct survey *ret, struct error *error)
 {
-	int r = scheduler_job_cgroups(job, &ret->cgroups, error);
+	int r = scheduler_job_cgroups(scheduler, job, &ret->cgroups, error);
 
 	if (r < 0)
 		return r;

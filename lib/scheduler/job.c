@@ -32,6 +32,17 @@ void job_cgroups_free(struct job_cgroups *cgroups)
 	cgroups_free(&cgroups->keeper);
 }
 
+void listings_free(struct listings *listings)
+{
+	free(listings->items);
+	*listings = (struct listings){0};
+}
+
+void route_free(struct route *route)
+{
+	strings_free(&route->command);
+}
+
 void job_extras_free(struct job_extras *extras)
 {
 	strings_free(&extras->variables);

@@ -1,12 +1,16 @@
 /* All that the rest of the product knows of a batch system. lib/slurm implements it. */
 #pragma once
 
+#include <time.h>
+
+#include "base/connection.h"
 #include "base/deadline.h"
 #include "base/error.h"
 #include "cgroup/cgroup.h"
 #include "gpu/inventory.h"
 
 #define ANY_USER ((uid_t)-1)
+#define JOB_ID_SIZE 64
 
 /* From the best state to the worst: a refusal speaks of the user's best job. */
 enum job_state {
@@ -19,7 +23,7 @@ enum job_state {
 };
 
 struct job {
-	char id[64];
+	char id[JOB_ID_SIZE];
 	uid_t uid; /* ANY_USER if a silent job's owner is unknown */
 	enum job_state state;
 	/* The process whose life is this run of the job, or 0. A requeued job keeps its id and gets a new keeper. */
@@ -44,6 +48,27 @@ struct job_cgroups {
 struct job_extras {
 	struct strings variables;
 	int mount_namespace, pid_namespace, user_namespace; /* -1 for none */
+};
+
+/* A job anywhere in the cluster, as its owner sees it. */
+struct listing {
+	char id[JOB_ID_SIZE];
+	char alias[JOB_ID_SIZE]; /* another id that users know it by, such as an array task's */
+	char name[1024];         /* as text_escape() gives it */
+	enum job_state state;    /* JOB_STARTING while it waits in the queue */
+	char node[128];          /* the first, once it runs */
+	time_t ends;             /* 0 if it has no limit, or does not run yet */
+};
+
+struct listings {
+	struct listing *items;
+	size_t count;
+};
+
+/* The way from a login node to a job's first node. */
+struct route {
+	char address[256];
+	struct strings command; /* runs the words put after it on that node, as the caller */
 };
 
 struct scheduler_options {
@@ -76,13 +101,14 @@ int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct dea
 /* Says why there is no job to enter, and on a second line what to do. `best` is NULL if the user has none. */
 void scheduler_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret);
 
-int scheduler_job_cgroups(const struct job *job, struct job_cgroups *ret, struct error *error);
+int scheduler_job_cgroups(const struct scheduler *scheduler, const struct job *job, struct job_cgroups *ret,
+			  struct error *error);
 
 /* Has the scheduler track the caller as part of the job, and sees that the job was still running afterwards. */
 int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
 		    struct job_extras *ret, struct error *error);
 
-/* The next two are for helpers and the command. The module does not link them. */
+/* The rest is for helpers and the command. The module does not link it. */
 
 int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error);
 
@@ -90,10 +116,30 @@ int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret
 int scheduler_job_gpus(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
 		       struct inventory *inventory, struct error *error);
 
+/* The names and addresses of the job's other nodes. */
+int scheduler_job_peers(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+			struct strings *ret, struct error *error);
+
+/* Asks the node that a connection comes from which job made it. The answer is that node's word, and no more. */
+int scheduler_source_job(const struct scheduler *scheduler, const struct connection *connection,
+			 struct deadline deadline, char ret[JOB_ID_SIZE], struct error *error);
+
+/* Finds the scheduler on a machine that may run no jobs. What it returns serves only the next two functions. */
+void scheduler_open_client(struct scheduler *ret, const struct scheduler_options *options);
+
+/* The caller's jobs that have not ended. */
+int scheduler_list_jobs(const struct scheduler *scheduler, struct deadline deadline, struct listings *ret,
+			struct error *error);
+
+int scheduler_route_to_job(const struct scheduler *scheduler, const struct listing *job, struct deadline deadline,
+			   struct route *ret, struct error *error);
+
 struct job *jobs_find(const struct jobs *jobs, const char *id);
 const char *job_state_name(enum job_state state);
 void jobs_free(struct jobs *jobs);
 void job_cgroups_free(struct job_cgroups *cgroups);
+void listings_free(struct listings *listings);
+void route_free(struct route *route);
 
 #define JOB_EXTRAS_NONE                                                                                                \
 	{                                                                                                              \

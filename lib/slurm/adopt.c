@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "slurm/adopt.h"
+#include "slurm/backend.h"
 #include "slurm/stepd.h"
 
 #define NAMESPACES_MAX 8
@@ -117,8 +118,8 @@ int slurm_adopt_over(int fd, const struct scheduler_options *options, struct dea
 	return r < 0 ? error_system(error, r, "cannot get the job's namespaces") : 0;
 }
 
-int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
-		    struct job_extras *ret, struct error *error)
+int slurm_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+		struct job_extras *ret, struct error *error)
 {
 	const int32_t greeting = STEPD_OUR_VERSION;
 	CLEANUP(close_fd) int fd = -1;

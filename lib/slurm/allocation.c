@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/paths.h"
-#include "base/program.h"
+#include "slurm/backend.h"
 #include "slurm/hostlist.h"
+#include "slurm/query.h"
 
 /* `shares` has "USED/TOTAL" for each GPU in turn. */
 static int hold_shared(char *shares, struct inventory *inventory, struct error *error)
@@ -96,7 +96,7 @@ int allocation_from_prolog(const char *job_gpus, const char *cuda_devices, struc
 	return 0;
 }
 
-/* slurm-query prints "job UID NODELIST", then "gres DETAIL" for each node. libslurm may add lines of its own. */
+/* slurm-query prints "job UID NODELIST", then "gres DETAIL" for each node. */
 static int read_answer(char *answer, const char *node, uid_t uid, struct inventory *inventory, struct error *error)
 {
 	int position = -1;
@@ -114,15 +114,11 @@ static int read_answer(char *answer, const char *node, uid_t uid, struct invento
 	return position >= 0 ? 0 : error_set(error, ENOENT, "slurmctld does not show the job on %s", node);
 }
 
-int scheduler_job_gpus(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
-		       struct inventory *inventory, struct error *error)
+int slurm_job_gpus(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+		   struct inventory *inventory, struct error *error)
 {
 	CLEANUP(free_text) char *answer = NULL;
-	char variable[PATH_SIZE + 16];
+	int r = query_ask(scheduler, "gres", job->id, deadline, &answer, error);
 
-	(void)TEXT_FORMAT(variable, "SLURM_CONF=%s", scheduler->config);
-	int r = program_run((const char *[]){HELPER("slurm-query"), job->id, NULL}, variable, deadline, &answer, error);
-	if (r < 0)
-		return error_set(error, r, "cannot ask slurmctld: %s", error->text);
-	return read_answer(answer, scheduler->node, job->uid, inventory, error);
+	return r < 0 ? r : read_answer(answer, scheduler->node, job->uid, inventory, error);
 }

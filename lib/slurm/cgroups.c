@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "cgroup/tree.h"
-#include "scheduler/scheduler.h"
+#include "slurm/backend.h"
 
 #define V2_KEEPER "/step_extern/slurm"
 
@@ -36,7 +36,7 @@ static int add_if_present(struct cgroups *cgroups, const struct cgroup *hierarch
 	return cgroups_add(cgroups, &cgroup);
 }
 
-int scheduler_job_cgroups(const struct job *job, struct job_cgroups *ret, struct error *error)
+int slurm_job_cgroups(const struct job *job, struct job_cgroups *ret, struct error *error)
 {
 	char job_path[PATH_SIZE] = "";
 	bool v2 = false;

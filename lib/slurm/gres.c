@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "gpu/detect.h"
 #include "slurm/autodetect.h"
+#include "slurm/backend.h"
 
 /* Moves a GPU to the end of the inventory, leaving it with no files. */
 static struct gpu *take(struct gpu *from, struct gpus *to)
@@ -112,7 +113,7 @@ static int build(const struct scheduler *scheduler, struct gres_conf *conf, stru
 	return inventory_complete(inventory, &detected);
 }
 
-int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error)
+int slurm_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error)
 {
 	CLEANUP(gres_conf_free) struct gres_conf conf = {0};
 	int r = gres_conf_read(scheduler, &conf, error);

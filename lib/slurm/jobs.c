@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "cgroup/tree.h"
+#include "slurm/backend.h"
 #include "slurm/site.h"
 #include "slurm/steps.h"
 
@@ -36,7 +37,7 @@ static bool is_suspended(const struct job *job)
 	CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
 	struct error unused;
 
-	return scheduler_job_cgroups(job, &cgroups, &unused) == 0 && cgroups_frozen(&cgroups.logins);
+	return slurm_job_cgroups(job, &cgroups, &unused) == 0 && cgroups_frozen(&cgroups.logins);
 }
 
 static int add_answers(const struct steps *steps, uid_t uid, struct jobs *jobs)
@@ -131,8 +132,8 @@ static int compare_age(const void *left, const void *right)
 	return strverscmp(a->id, b->id);
 }
 
-int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
-			struct error *error)
+int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
+		    struct error *error)
 {
 	CLEANUP(steps_free) struct steps steps = {0};
 	int r = steps_list(scheduler, &steps, error);
@@ -156,7 +157,7 @@ int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct dea
 	return 0;
 }
 
-void scheduler_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret)
+void slurm_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret)
 {
 	/* Sites search their logs for pam_slurm_adopt's wording. */
 	static const char no_jobs[] = "you have no active jobs on this node";

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/paths.h"
-#include "scheduler/scheduler.h"
+#include "slurm/backend.h"
 #include "slurm/config.h"
 #include "slurm/daemon.h"
 #include "slurm/hostlist.h"
@@ -187,7 +187,7 @@ static int locate(const struct scheduler_options *options, struct memo *memo, st
 	return r;
 }
 
-int scheduler_open(struct scheduler *ret, const struct scheduler_options *options, struct error *error)
+int slurm_open(struct scheduler *ret, const struct scheduler_options *options, struct error *error)
 {
 	struct memo memo;
 	int r = locate(options, &memo, error);
@@ -206,4 +206,13 @@ int scheduler_open(struct scheduler *ret, const struct scheduler_options *option
 	(void)TEXT_COPY(ret->own_resources, memo.gres);
 	r = TEXT_FORMAT(ret->spool, "%s%s", options->root, memo.spool);
 	return r < 0 ? error_system(error, r, "SlurmdSpoolDir") : 0;
+}
+
+void slurm_open_client(struct scheduler *ret, const struct scheduler_options *options)
+{
+	const char *users = getenv("SLURM_CONF");
+
+	/* With none named, libslurm finds it as squeue does. */
+	*ret = (struct scheduler){.options = *options, .name = "slurm"};
+	(void)TEXT_COPY(ret->config, users ? users : options->config);
 }

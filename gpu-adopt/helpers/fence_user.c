@@ -1,0 +1,37 @@
+/*
+ * fence-user UID [PID]: puts up the fence for one user. systemd runs it in the user's slice, before anything of theirs
+ * starts there. For a cron or at job the module names a process to take in first. A failure is one line.
+ */
+#include <limits.h>
+
+#include "base/cleanup.h"
+#include "base/program.h"
+#include "doctor/pam_settings.h"
+#include "login/fence.h"
+
+/* Time to say why, before the module gives up. */
+#define RESERVE_MILLISECONDS 300
+
+int main(int argc, char *argv[])
+{
+	const struct deadline deadline = deadline_in(FENCE_MILLISECONDS - RESERVE_MILLISECONDS);
+	struct settings settings;
+	uint64_t uid, pid = 0;
+	struct error error;
+
+	program_close_inherited();
+	if (argc < 2 || argc > 3 || text_to_number(argv[1], UINT32_MAX, &uid) < 0 ||
+	    (argc == 3 && text_to_number(argv[2], INT_MAX, &pid) < 0)) {
+		puts("fence-user is a part of pam_gpu_adopt, and not for use by hand");
+		return 2;
+	}
+	if (uid == 0)
+		return 0;
+	pam_settings_in_force("", &settings);
+	int r = pid ? fence_enter((uid_t)uid, (pid_t)pid, deadline, &error) : 0;
+	if (r == 0)
+		r = fence_from_within((uid_t)uid, &settings, deadline, &error);
+	if (r < 0)
+		puts(error.text);
+	return r < 0;
+}

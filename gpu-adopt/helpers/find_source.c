@@ -1,0 +1,51 @@
+/*
+ * find-source UID NODE SLURM_CONF MILLISECONDS CONNECTION: prints the id of the job that a connection from another
+ * node comes from, or nothing. A failure is one line.
+ */
+#include <errno.h>
+#include <limits.h>
+
+#include "base/cleanup.h"
+#include "base/paths.h"
+#include "base/program.h"
+#include "login/peers.h"
+
+static int find(const struct scheduler_options *options, uid_t uid, const struct connection *connection,
+		struct deadline deadline, char ret[JOB_ID_SIZE], struct error *error)
+{
+	CLEANUP(jobs_free) struct jobs jobs = {0};
+	struct scheduler scheduler;
+	unsigned candidates = 0;
+
+	int r = scheduler_open(&scheduler, options, error);
+	if (r == 0)
+		r = scheduler_find_jobs(&scheduler, uid, deadline, &jobs, error);
+	FOR_EACH(job, &jobs) {
+		if (r < 0 || job->state != JOB_RUNNING)
+			continue;
+		r = peers_include(&scheduler, job, connection->client.text, deadline, error);
+		if (r > 0 && candidates++ == 0)
+			(void)text_format(ret, JOB_ID_SIZE, "%s", job->id);
+	}
+	/* A machine that is in none of the jobs, such as a login node, is sent nothing. */
+	return r < 0 || candidates < 2 ? r : scheduler_source_job(&scheduler, connection, deadline, ret, error);
+}
+
+int main(int argc, char *argv[])
+{
+	struct connection connection;
+	uint64_t uid, milliseconds;
+	char id[JOB_ID_SIZE] = "";
+	struct error error;
+
+	program_close_inherited();
+	if (argc != 6 || text_to_number(argv[1], UINT32_MAX, &uid) < 0 ||
+	    text_to_number(argv[4], INT_MAX, &milliseconds) < 0 || connection_parse(argv[5], &connection) < 0) {
+		puts("find-source is a part of pam_gpu_adopt, and not for use by hand");
+		return 2;
+	}
+	const struct scheduler_options options = {SYSTEM_ROOT, .node = argv[2], .config = argv[3]};
+	int r = find(&options, (uid_t)uid, &connection, deadline_in((int)milliseconds), id, &error);
+	puts(r < 0 ? error.text : id);
+	return r < 0;
+}

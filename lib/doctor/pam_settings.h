@@ -1,0 +1,13 @@
+/* The settings as the module meets them at a login, for what runs apart from logins. */
+#pragma once
+
+#include "login/settings.h"
+
+/* The argument of the module's lines in the stacks of cron and atd. */
+#define PAM_FENCE_ONLY "fence-only"
+
+/*
+ * The settings file, and the arguments of the session line that adopts: sshd's, or else another service's.
+ * If no stack has such a line, `enforce` is false. A bad value leaves its default.
+ */
+void pam_settings_in_force(const char *root, struct settings *ret);

@@ -1,0 +1,11 @@
+/* Asking Slurm's daemons, through the one program that links libslurm. */
+#pragma once
+
+#include "scheduler/scheduler.h"
+
+/* Returns in *ret what `slurm-query QUESTION SUBJECT` prints. libslurm may add lines of its own. */
+int query_ask(const struct scheduler *scheduler, const char *question, const char *subject, struct deadline deadline,
+	      char **ret, struct error *error);
+
+/* From the answer to "jobs", which is cut up. */
+int query_parse_listings(char *answer, struct listings *ret);
