@@ -149,10 +149,10 @@ class Node(Machine):
 
     def enable(self) -> None:
         """Turns the product on, as the state that every test begins from."""
-        self.sh("gpu-adopt enable --yes && cp /etc/pam.d/sshd /root/pam.d/")
+        self.sh("gpu-adopt enable --yes && cp /etc/pam.d/* /root/pam.d/")
 
     def use_stock_stack(self, *lines: str) -> None:
-        self.sh("cat /root/stock-sshd - >/etc/pam.d/sshd", "".join(f"{line}\n" for line in lines))
+        self.sh("gpu-adopt disable && cat /root/stock-sshd - >/etc/pam.d/sshd", "".join(f"{line}\n" for line in lines))
 
     def settings(self, text: str) -> None:
         self.write("/etc/security/gpu-adopt.conf", text)
