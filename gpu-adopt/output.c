@@ -49,6 +49,15 @@ void json_print(json_object *object)
 	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE));
 }
 
+/* Text that is safe already, such as a name that was escaped for JSON's sake, is not escaped twice. */
+static const char *printable(const char *text, char escaped[CELL_SIZE])
+{
+	for (const char *c = text; *c; c++)
+		if (*c < ' ' || *c > '~')
+			return text_escape(escaped, CELL_SIZE, text);
+	return text;
+}
+
 static void append_value(char cell[CELL_SIZE], json_object *value)
 {
 	char escaped[CELL_SIZE];
@@ -60,7 +69,7 @@ static void append_value(char cell[CELL_SIZE], json_object *value)
 		(void)text_append(cell, CELL_SIZE, "%s", json_object_get_boolean(value) ? "yes" : "no");
 	} else if (value) {
 		(void)text_append(cell, CELL_SIZE, "%s%s", *cell ? "," : "",
-				  TEXT_ESCAPE(escaped, json_object_get_string(value)));
+				  printable(json_object_get_string(value), escaped));
 	}
 }
 

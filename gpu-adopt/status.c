@@ -12,6 +12,7 @@
 
 /* For all that is asked of the controller. Without its answer, the names and the time left are missing. */
 #define CONTROLLER_MILLISECONDS 3000
+#define DAY 86400
 
 static const char help[] = "Usage: gpu-adopt status [--json]\n\n"
 			   "Says which job this shell is in. Lists your jobs on this node with their GPUs, memory,\n"
@@ -23,7 +24,7 @@ static const char help[] = "Usage: gpu-adopt status [--json]\n\n"
 static void describe_listing(const struct listing *listing, json_object *row)
 {
 	const int64_t now = time(NULL), left = listing && listing->ends > now ? listing->ends - now : 0;
-	char text[48];
+	char text[48] = "";
 
 	json_set_text(row, "name", listing ? listing->name : "");
 	if (!listing || !listing->ends) {
@@ -31,7 +32,9 @@ static void describe_listing(const struct listing *listing, json_object *row)
 		json_set_text(row, "time_left", listing && listing->state == JOB_RUNNING ? "no limit" : "");
 		return;
 	}
-	(void)TEXT_FORMAT(text, "%" PRId64 ":%02d:%02d", left / 3600, (int)(left / 60 % 60), (int)(left % 60));
+	if (left >= DAY)
+		(void)TEXT_FORMAT(text, "%" PRId64 "d ", left / DAY);
+	(void)TEXT_APPEND(text, "%d:%02d:%02d", (int)(left % DAY / 3600), (int)(left / 60 % 60), (int)(left % 60));
 	json_set_number(row, "seconds_left", left);
 	json_set_text(row, "time_left", text);
 }

@@ -32,6 +32,10 @@ int fence_only(const struct call *call, const struct passwd *account)
 	(void)TEXT_FORMAT(pid, "%d", getpid());
 	const char *const argv[] = {HELPER("fence-user"), uid, pid, NULL};
 	int r = program_run(argv, NULL, deadline_in(FENCE_MILLISECONDS), &output, &error);
-	report_fence(call, account, r < 0 ? error.text : NULL);
-	return r < 0 ? PAM_SESSION_ERR : PAM_SUCCESS;
+
+	/* atd reaps every child itself, so the helper's exit status may be lost, and its word has to do. */
+	const char *said = output ? text_trim(output) : "";
+	const bool is_fenced = text_equal(said, FENCE_STANDS);
+	report_fence(call, account, is_fenced ? NULL : r < 0 && !*said ? error.text : said);
+	return is_fenced ? PAM_SUCCESS : PAM_SESSION_ERR;
 }

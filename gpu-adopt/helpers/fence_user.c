@@ -31,7 +31,7 @@ int main(int argc, char *argv[])
 	int r = pid ? fence_enter((uid_t)uid, (pid_t)pid, deadline, &error) : 0;
 	if (r == 0)
 		r = fence_from_within((uid_t)uid, &settings, deadline, &error);
-	if (r < 0)
-		puts(error.text);
+	if (r < 0 || pid)
+		puts(r < 0 ? error.text : FENCE_STANDS);
 	return r < 0;
 }

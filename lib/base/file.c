@@ -124,7 +124,10 @@ int file_replace(const char *path, mode_t mode, const void *data, size_t size)
 
 bool file_exists(const char *path)
 {
-	return access(path, F_OK) == 0;
+	struct stat status;
+
+	/* access(2) would fail for a device that the caller's cgroup denies. */
+	return stat(path, &status) == 0;
 }
 
 static int make_one_directory(const char *path, mode_t mode)

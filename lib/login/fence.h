@@ -7,6 +7,7 @@
 #include "login/settings.h"
 
 #define FENCE_MILLISECONDS 4500
+#define FENCE_STANDS "fenced" /* what fence-user prints for a process that it has taken in */
 
 struct uids {
 	uid_t *items;

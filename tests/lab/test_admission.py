@@ -108,7 +108,7 @@ def test_login_is_refused_if_the_helper_is_missing_or_hangs(node, fault, cause):
     node.replace_helper("prepare-job", fault)
     assert cause in node.refusal("alice")
     node.settings("action_adopt_failure = allow")
-    assert node.opens("alice") == ALL_GPUS
+    assert "/user.slice/" in node.run("alice", "cat /proc/self/cgroup")
 
 
 @pytest.mark.core

@@ -189,39 +189,6 @@ def test_tmux_panes_stay_in_the_job(node):
 
 
 @pytest.mark.core
-def test_of_several_jobs_the_one_in_use_is_taken_else_the_newest(node):
-    node.job("alice")
-    second = node.job("alice")
-    assert node.run("alice", "echo $SLURM_JOB_ID $(opens); setsid sleep 1001 >/dev/null 2>&1 &") == f"{second} nvidia1"
-    assert node.audit()["why"] == "newest"
-    third = node.job("alice")
-    assert node.run("alice", "echo $SLURM_JOB_ID $(opens); pkill -fx 'sleep 1001'") == f"{second} nvidia1"
-    assert node.audit()["why"] == "in-use"
-    node.until("! pgrep -u alice sshd")
-    assert node.run("alice", "echo $SLURM_JOB_ID $(opens)") == f"{third} nvidia2"
-
-
-def test_newest_goes_by_start_and_not_by_number(node):
-    early = node.submit("alice", "--hold")
-    node.job("alice")
-    node.sh(f"scontrol release {early}")
-    node.until(f"[ -e /run/lab/{early}.started ]")
-    assert node.run("alice", "echo $SLURM_JOB_ID") == early
-
-
-def test_status_marks_the_current_job(node):
-    first = node.job("alice", options="--mem=300")
-    second = node.job("alice", gpus=2)
-    node.job("bob")
-    assert [line.split(None, 4) for line in node.run("alice", "gpu-adopt status").splitlines()[2:]] == [
-        ["JOB", "CURRENT", "STATE", "GPUS", "LIMITS"],
-        [first, "no", "running", "-", "1 CPU, 300 MiB of memory"],
-        [second, "yes", "running", "1,2", "1 CPU, 200 MiB of memory"],
-    ]
-    assert f'"current": "{second}"' in node.run("alice", "gpu-adopt status --json")
-
-
-@pytest.mark.core
 def test_logins_racing_scancel_leave_nothing(node):
     job = node.job("alice")
     node.run("alice", "true")

@@ -13,6 +13,7 @@ def test_its_arguments_keep_their_meaning(node):
         node.use_stock_stack(*(f"{phase} required pam_gpu_adopt.so {arguments}" for phase in ("account", "session")))
 
     node.job("alice")
+    node.settings("fence = no")
     use("action_no_jobs=ignore log_level=debug5 ignore_root=1 single_job_skip_rpc=1 nodename=node1 colour=blue")
     assert node.opens("bob") == ALL_GPUS
     assert node.opens("alice") == "nvidia0"
