@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -13,33 +12,6 @@
 
 #define OUTPUT_MAX (16 << 20)
 #define REAP_MILLISECONDS 200
-
-/* Standard output and error go to `output`, or nowhere if that is negative. */
-static int spawn(const char *const argv[], const char *variable, int output, pid_t *ret, struct error *error)
-{
-	CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
-	CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-	const char *environment[] = {variable, NULL};
-	sigset_t none, all;
-
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-	int r = output < 0 ? posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)
-			   : posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	if (r == 0)
-		r = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	if (r == 0)
-		r = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	if (r == 0)
-		r = posix_spawn(ret, argv[0], &actions, &attributes, (char *const *)argv, (char *const *)environment);
-	return r == 0 ? 0 : error_system(error, r, "cannot run %s", argv[0]);
-}
 
 /* The wait status, or a negative errno. A process that is stuck in the kernel is left behind. */
 static int reap(pid_t pid, struct deadline deadline)
@@ -52,6 +24,66 @@ static int reap(pid_t pid, struct deadline deadline)
 			return reaped < 0 ? -errno : status;
 	} while (deadline_pause(deadline, 1));
 	return -ETIMEDOUT;
+}
+
+/* In the child. Returns only on failure, with errno set. */
+static void become(const char *const argv[], const char *variable, int output)
+{
+	const char *environment[] = {variable, NULL};
+	sigset_t none;
+
+	/*
+	 * pam_selinux has named the user's context for the next program, and the helper must not start in it. The
+	 * caller needs it still, which is why this is a fork and not posix_spawn. With no SELinux the write fails.
+	 */
+	int context = open("/proc/self/attr/exec", O_WRONLY | O_CLOEXEC);
+	if (context >= 0)
+		(void)!write(context, "", 0);
+
+	for (int number = 1; number < NSIG; number++)
+		(void)signal(number, SIG_DFL);
+	sigemptyset(&none);
+
+	/* Copies above 2, in case the caller has closed a standard descriptor. */
+	int null = fcntl(open("/dev/null", O_RDWR | O_CLOEXEC), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	output = output < 0 ? null : fcntl(output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (dup2(null, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
+	    setsid() >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execve(argv[0], (char *const *)argv, (char *const *)environment);
+}
+
+/* Standard output and error go to `output`, or nowhere if that is negative. */
+static int spawn(const char *const argv[], const char *variable, int output, pid_t *ret, struct error *error)
+{
+	sigset_t all, before;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_system(error, errno, "cannot run %s", argv[0]);
+	CLEANUP(close_fd) int reader = ends[0];
+
+	/* None of the caller's handlers may run in the child. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid_t pid = fork();
+	if (pid == 0) {
+		int writer = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+		become(argv, variable, output);
+		(void)!write(writer, &(int){errno}, sizeof(int));
+		_exit(127);
+	}
+	int failure = pid < 0 ? errno : 0;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(ends[1]);
+
+	/* A successful execve closes the pipe with nothing in it. */
+	if (pid > 0 && TEMP_FAILURE_RETRY(read(reader, &failure, sizeof(failure))) > 0)
+		(void)reap(pid, deadline_in(REAP_MILLISECONDS));
+	if (failure != 0)
+		return error_system(error, failure, "cannot run %s", argv[0]);
+	*ret = pid;
+	return 0;
 }
 
 int program_run(const char *const argv[], const char *variable, struct deadline deadline, char **ret,

@@ -1,4 +1,4 @@
-/* Running a helper program. It inherits nothing: no environment, signal state or standard descriptor. */
+/* Running a helper program. It inherits nothing: no environment, signal state, standard descriptor or exec context. */
 #pragma once
 
 #include <sys/types.h>

@@ -45,6 +45,24 @@ TEST(test_program_gets_one_variable_and_no_input)
 	assert_string_equal(output, "1,\nnone\n");
 }
 
+TEST(test_program_is_rid_of_the_callers_signal_state_and_session)
+{
+	sigset_t term, before, during;
+
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	assert_ok(sigprocmask(SIG_BLOCK, &term, &before));
+	void (*handler)(int) = signal(SIGTERM, SIG_IGN);
+	int r = run("kill -TERM -$$", NULL, 30000);
+	(void)signal(SIGTERM, handler);
+	assert_ok(sigprocmask(SIG_SETMASK, &before, &during));
+
+	assert_int_equal(r, -EIO);
+	assert_string_equal(error.text, "/bin/sh was killed by signal 15");
+	assert_true(sigismember(&during, SIGTERM));
+	assert_false(sigismember(&during, SIGUSR1));
+}
+
 TEST(test_failed_program_is_explained)
 {
 	CLEANUP(free_text) char *text = NULL;
@@ -73,6 +91,7 @@ int main(void)
 		IN_IMAGE(test_escaped_text_cannot_forge_a_line_or_drive_a_terminal),
 		IN_IMAGE(test_numbers_are_plain_decimals_within_bounds),
 		IN_IMAGE(test_program_gets_one_variable_and_no_input),
+		IN_IMAGE(test_program_is_rid_of_the_callers_signal_state_and_session),
 		IN_IMAGE(test_failed_program_is_explained),
 		IN_IMAGE(test_program_is_killed_at_the_deadline),
 	};
