@@ -23,6 +23,13 @@ PACKAGES = """
     gcc libc6-dev meson pkg-config libpam0g-dev libbpf-dev libsystemd-dev libslurm-dev libjson-c-dev
     scdoc debhelper git
 """.split()
+BUILD = """
+    [ -e b/build.ninja ] || meson setup --prefix=/usr -Dwerror=true b /source
+    rm -rf stage
+    DESTDIR=$PWD/stage meson install -C b
+    tar -C stage -cf product.tar.new .
+    mv product.tar.new product.tar
+"""
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,7 @@ class Image:
         self.key = self.dir / "id_ed25519"
         # Time stamps of another checkout say nothing about this one, so each builds in a directory of its own.
         self.build_dir = "/build/" + hashlib.sha256(bytes(SOURCE)).hexdigest()[:12]
+        self.product = Path(f"{self.root}{self.build_dir}/product.tar")
 
     def prepare(self) -> Path:
         """Brings the image up to date, builds the working tree for it, and returns that build as a tar file."""
@@ -94,7 +102,8 @@ class Image:
                 self._bootstrap()
                 self._make_disk()
                 stamp.write_text(recipe)
-            return self._build()
+            self.build("building gpu-adopt", BUILD)
+            return self.product
 
     def _step(self, title: str, command: list[str]) -> None:
         step(f"{self.suite.name}: {title}", SUDO + command, self.dir / "step.log")
@@ -119,7 +128,10 @@ class Image:
         for copy in (self.kernel, self.initrd):
             shutil.copyfile(next((self.root / "boot").glob(copy.name + "-*")), copy)
 
-    def _build(self) -> Path:
-        self._step("building gpu-adopt", ["unshare", "--mount", "sh", str(LAB / "guest/build.sh"),
-                                          str(self.root), str(SOURCE), self.build_dir])
-        return Path(f"{self.root}{self.build_dir}/product.tar")
+    def build(self, title: str, script: str) -> Path:
+        """Runs a script with the image's tools, at native speed, and returns its directory. The tree is in /source."""
+        directory = Path(f"{self.root}{self.build_dir}")
+        step(f"{self.suite.name}: {title}",
+             SUDO + ["unshare", "--mount", "sh", str(LAB / "guest/build.sh"), str(self.root), str(SOURCE),
+                     self.build_dir, script], self.dir / f"{directory.name}.log")
+        return directory
