@@ -7,37 +7,36 @@ import pytest
 
 from node import ALL_GPUS
 
+REPORT = "/usr/local/bin/report"
 USER_BUS = "export XDG_RUNTIME_DIR=/run/user/$(id -u)"
 OWN_UNIT = """mkdir -p ~/.config/systemd/user/default.target.wants; cd ~/.config/systemd/user
-    printf '[Service]\\nExecStart=/run/lab/report %s\\n' {} >lab.service; ln -sf ../lab.service default.target.wants/"""
+    printf '[Service]\\nExecStart=/usr/local/bin/report %s\\n' {} >lab.service; ln -sf ../lab.service default.target.wants/"""
 
-# Each runs /run/lab/report, as alice, from a login to her job.
+# Each runs /usr/local/bin/report, as alice, from a login to her job.
 ROUTES = {
-    "service": "systemd-run --user --quiet --wait /run/lab/report service",
-    "scope": "systemd-run --user --quiet --scope /run/lab/report scope",
+    "service": "systemd-run --user --quiet --wait /usr/local/bin/report service",
+    "scope": "systemd-run --user --quiet --scope /usr/local/bin/report scope",
     "subuid": "systemd-run --user --quiet --wait unshare --user sh -c '"
-              "until [ $(id -u) = 0 ]; do sleep 0.1; done; exec setpriv --reuid=1 /run/lab/report subuid' & "
+              "until [ $(id -u) = 0 ]; do sleep 0.1; done; exec setpriv --reuid=1 /usr/local/bin/report subuid' & "
               "until pid=$(pgrep -f '^sh -c until'); do sleep 0.1; done; "
               "newuidmap $pid 0 $(id -u) 1 1 $(grep ^alice: /etc/subuid | cut -d: -f2) 1; wait",
-    "su": "echo lab-password | su alice -c '/run/lab/report su'",
-    "sudo": "sudo -i -u alice /run/lab/report sudo",
-    "at": "echo /run/lab/report at | at now",
+    "su": "echo lab-password | su alice -c '/usr/local/bin/report su'",
+    "sudo": "sudo -i -u alice /usr/local/bin/report sudo",
+    "at": "echo /usr/local/bin/report at | at now",
 }
 
 
 @pytest.fixture
 def node(node):
-    node.write("/run/lab/report.sh", "echo $(id -u) opens $(opens) >/run/lab/.$1; mv /run/lab/.$1 /run/lab/$1.report\n")
-    node.change("""printf '#!/bin/sh\\nexec sh /run/lab/report.sh $1\\n' >/usr/local/bin/lab-report
-        chmod +x /usr/local/bin/lab-report; ln -s /usr/local/bin/lab-report /run/lab/report""",
-                "rm -rf /home/*/.config/systemd /var/lib/systemd/linger/* /var/spool/cron/crontabs/*")
+    node.write(REPORT, "#!/bin/sh\n/usr/local/bin/opens >/run/lab/.$1; mv /run/lab/.$1 /run/lab/$1.report\n", "755")
+    node.change("true", "rm -rf /home/*/.config/systemd /var/spool/cron/crontabs/*")
     return node
 
 
 def reported(node, name, seconds=60):
     """The GPUs that the report of that name found open."""
     node.until(f"[ -e /run/lab/{name}.report ]", seconds)
-    return node.sh(f"cat /run/lab/{name}.report; rm /run/lab/{name}.report").partition("opens")[2].strip()
+    return node.sh(f"cat /run/lab/{name}.report; rm /run/lab/{name}.report")
 
 
 def fence_off(node):
@@ -97,7 +96,7 @@ def test_cron_runs_users_jobs_inside_the_fence_and_system_accounts_as_before(nod
     def run_cron(*users):
         # @reboot spares the wait for the next minute.
         for user in users:
-            node.sh(f"echo '@reboot /run/lab/report {user}' | crontab -u {user} -")
+            node.sh(f"echo '@reboot /usr/local/bin/report {user}' | crontab -u {user} -")
         node.sh("rm /run/crond.reboot; systemctl restart cron")
         return [reported(node, user) for user in users]
 
@@ -110,7 +109,7 @@ def test_cron_runs_users_jobs_inside_the_fence_and_system_accounts_as_before(nod
 def test_users_timed_job_does_not_run_if_it_cannot_be_fenced(node):
     node.replace_helper("fence-user", "echo no bus; exit 1")
     for user in ("alice", "backupd"):
-        node.sh(f"echo /run/lab/report {user} | runuser -u {user} -- at now 2>&1")
+        node.sh(f"cd /; echo /usr/local/bin/report {user} | runuser -u {user} -- at now 2>&1")
     assert reported(node, "backupd") == ALL_GPUS
     node.until("journalctl --since=-1min | grep -q 'user=alice result=refused.*no bus' && ! pgrep -P $(pidof -s atd)")
     node.sh("! test -e /run/lab/alice.report")
@@ -128,7 +127,7 @@ def test_fence_has_one_budget_that_survives_a_reload_and_spares_admins(node):
         quota = node.sh("cd /sys/fs/cgroup; cat user.slice/user-1000.slice/cpu.max "
                         "cpu/user.slice/user-1000.slice/cpu.cfs_{quota,period}_us 2>/dev/null | xargs")
         assert quota == "50000 100000"
-    node.run("admin", f"systemd-run --user --wait /run/lab/report admin && {hog}")
+    node.run("admin", f"systemd-run --user --wait /usr/local/bin/report admin && {hog}")
     assert reported(node, "admin") == ALL_GPUS
 
 
@@ -137,7 +136,7 @@ def test_enable_names_what_it_would_fence_and_kills_nothing_and_disable_lifts_it
     node.use_stock_stack()
     node.settings("fence_memory = 64M")
     program = ("import os, time; x = bytearray(b'x') * (120 << 20)\nwhile True:\n"
-               " if os.path.exists('/run/lab/ask'): os.remove('/run/lab/ask'); os.system('/run/lab/report old')\n"
+               " if os.path.exists('/run/lab/ask'): os.remove('/run/lab/ask'); os.system('/usr/local/bin/report old')\n"
                " time.sleep(0.1)")
 
     def opens():
@@ -164,5 +163,5 @@ def test_enable_names_what_it_would_fence_and_kills_nothing_and_disable_lifts_it
 def test_enable_names_a_desktop(node):
     node.use_stock_stack()
     node.sh("systemd-run --uid=bob -p PAMName=login --setenv=XDG_SESSION_TYPE=wayland sleep 1001 2>&1")
-    node.until("pgrep -u bob -fx 'sleep 1001'")
+    node.until("pgrep -u bob -x sleep")
     assert "The fence would restrict the desktop of bob: " in node.sh("gpu-adopt enable --dry-run")
