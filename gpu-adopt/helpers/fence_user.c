@@ -8,6 +8,7 @@
 #include "base/program.h"
 #include "doctor/pam_settings.h"
 #include "login/fence.h"
+#include "login/runtime_dir.h"
 
 /* Time to say why, before the module gives up. */
 #define RESERVE_MILLISECONDS 300
@@ -28,6 +29,8 @@ int main(int argc, char *argv[])
 	if (uid == 0)
 		return 0;
 	pam_settings_in_force("", &settings);
+	if (!settings.enforce)
+		(void)runtime_dir_redirect((uid_t)uid);
 	int r = pid ? fence_enter((uid_t)uid, (pid_t)pid, deadline, &error) : 0;
 	if (r == 0)
 		r = fence_from_within((uid_t)uid, &settings, deadline, &error);

@@ -15,8 +15,8 @@ static int open_socket(const char *job_id, const struct connection *connection, 
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	char *name = address.sun_path + 1;
 
-	if (text_format(name, sizeof(address.sun_path) - 1, "gpu-adopt/%s/%s/%u", job_id, connection->client.text,
-			connection->client.port) < 0)
+	if (text_format(name, sizeof(address.sun_path) - 1, "gpu-adopt/%.*s/%s/%u", (int)strcspn(job_id, "."), job_id,
+			connection->client.text, connection->client.port) < 0)
 		return -ENAMETOOLONG;
 	const socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
 	CLEANUP(close_fd) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

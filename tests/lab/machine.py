@@ -62,6 +62,12 @@ class Machine:
         self.sh(f"""systemctl is-system-running --wait
             ip address add 192.0.2.{self.number}/24 dev eth1 && ip link set eth1 up""")
 
+    def reboot(self) -> None:
+        self.sh("sync; (sleep 1; echo b >/proc/sysrq-trigger) >/dev/null 2>&1 &")
+        subprocess.run(self._control("-Oexit"), check=True)
+        time.sleep(5)
+        self.await_boot()
+
     def stop(self) -> None:
         self.qemu.kill()
         self.qemu.wait()

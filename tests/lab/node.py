@@ -76,6 +76,7 @@ MIG = mig_site()
 TWO_NODES = replace(UNCONSTRAINED, second_slurmd=True, slurmd_options="-N node1",
                     slurm={"SlurmdSpoolDir": "/var/lib/slurm/slurmd/%n", "SlurmdPidFile": "/run/slurmd-%n.pid"},
                     node="NodeName=node[1-2] NodeHostname=node1,node1 Port=7001-7002")
+TWO_GUESTS = Site(slurm={"SlurmctldHost": "node1"}, node="NodeName=node[1-2]")
 
 
 def key_values(values: dict[str, str]) -> str:
@@ -105,15 +106,15 @@ class Node(Machine):
             systemctl restart ssh""")
         self.ssh("root", "true").check_returncode()
 
-    def configure(self, site: Site) -> None:
-        """Restarts Slurm with no jobs and another configuration, unless it has that one."""
+    def configure(self, site: Site, second: "Node | None" = None) -> None:
+        """Restarts Slurm with no jobs and another configuration, unless it has that one. `second` is node2's guest."""
         if site == self.site:
             return
         self.site = None
         self.submitted += 10  # past those that tests started by other means
         gres = f"Gres={site.gres}" if site.gres else ""
-        addresses = "127.0.0.1,127.0.0.1" if site.second_slurmd else "127.0.0.1"
-        second = "systemd-run -qu lab-node2 -p Delegate=yes slurmd -D -N node2" if site.second_slurmd else ""
+        addresses = "node1,node2" if second else "127.0.0.1,127.0.0.1" if site.second_slurmd else "127.0.0.1"
+        start_second = "systemd-run -qu lab-node2 -p Delegate=yes slurmd -D -N node2" if site.second_slurmd else ""
         files = {
             "slurm.conf": key_values(SLURM_CONF | site.slurm)
             + (f"{site.node} NodeAddr={addresses} CPUs=2 RealMemory=20000 {gres}\n" if site.node else "")
@@ -143,7 +144,11 @@ class Node(Machine):
             systemctl start slurmctld
             until scontrol ping >/dev/null 2>&1; do systemctl is-active --quiet slurmctld; sleep 0.1; done
             systemctl start slurmd
-            {second}""")
+            {start_second}""")
+        if second:
+            for name, text in files.items():
+                second.write(f"/etc/slurm/{name}", text)
+            second.sh("systemctl restart slurmd")
         self.until("[[ $(sinfo --noheader --format=%t) == idle ]]", 30)
         self.site = site
 
@@ -252,3 +257,20 @@ def running_node(suite: str) -> Iterator[Node]:
         yield node
     finally:
         node.stop()
+
+
+@contextmanager
+def second_node(first: Node) -> Iterator[Node]:
+    """Another guest, with host keys of its own, in a cluster with the first."""
+    node = Node(first.image, first)
+    try:
+        node.set_up()
+        node.unpack(first.image.prepare())
+        node.sh("cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key; systemctl restart ssh")
+        node.enable()
+        node.sh("lab-reset")
+        first.configure(TWO_GUESTS, node)
+        yield node
+    finally:
+        node.stop()
+        first.site = None

@@ -1,5 +1,7 @@
 """Who is refused, with what words, and who gets in whatever happens."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from node import ALL_GPUS, Site
@@ -151,3 +153,23 @@ def test_enforce_no_only_logs(node):
     assert node.audit()["result"] == "would-refuse"
     assert node.greeting("alice") == []
     assert node.attempt(f"ls /run/gpu-adopt/jobs/{job}").returncode != 0
+
+
+@pytest.mark.core
+def test_retrying_client_does_not_get_its_address_shut_out(node):
+    def root_is_shut_out_after_retries():
+        node.sh("systemctl restart ssh")
+        with ThreadPoolExecutor(6) as pool:
+            said = list(pool.map(node.refusal, ["bob"] * 6))
+        assert any("you have no active jobs" in text for text in said)
+        return node.ssh("root", "true").returncode != 0
+
+    if "persourcepenalties" not in node.sh("sshd -T").lower():
+        pytest.skip("PerSourcePenalties came with OpenSSH 9.8")
+    options = "/etc/ssh/sshd_config.d/lab.conf"
+    node.change(f"sed -i /PerSource/d {options}", f"echo PerSourcePenalties no >>{options}; systemctl restart ssh")
+    assert not root_is_shut_out_after_retries()
+    assert node.log("pam_gpu_adopt").count("result=refused") == 6
+    assert "user@1001" not in node.log()
+    node.use_stock_stack("account required pam_slurm_adopt.so")
+    assert root_is_shut_out_after_retries()

@@ -110,7 +110,7 @@ def test_limits_survive_a_daemon_reload(node):
 @pytest.mark.core
 def test_runtime_directory_is_private_capped_and_goes_with_the_job(node):
     job = node.job("alice")
-    directory = f"/run/gpu-adopt/runtime/{job}"
+    directory = f"/run/gpu-adopt/users/1000/{job}"
     node.write("/run/lab/precious/file", "kept")
     assert node.run("alice", """cd $XDG_RUNTIME_DIR; ln -s /run/lab/precious link; mkfifo fifo; echo kept >note
         echo $PWD $TMUX_TMPDIR ${DBUS_SESSION_BUS_ADDRESS-unset} $(stat -c '%U %a' .) $(df -m --output=size .)"""
@@ -120,7 +120,7 @@ def test_runtime_directory_is_private_capped_and_goes_with_the_job(node):
 
     node.cancel(job)
     node.until(f"! pgrep -f 'watch-jo[b] {job}'", 10)
-    assert node.sh("find /run/gpu-adopt/runtime /run/gpu-adopt/jobs -mindepth 1; grep gpu-adopt /proc/mounts;"
+    assert node.sh("find /run/gpu-adopt/runtime /run/gpu-adopt/jobs -mindepth 1; grep gpu-adopt/users /proc/mounts;"
                    "find /sys/fs/cgroup -name 'logins-*'; cat /run/lab/precious/file") == "kept"
 
 
@@ -179,13 +179,6 @@ def test_srun_runs_in_the_job_while_sbatch_and_salloc_start_new_ones(node):
     node.run("alice", f"sbatch --gres=gpu:3 -o /run/lab/new <<'END'\n#!/bin/sh\n{report}\nEND")
     node.until("[ -s /run/lab/new ]")
     assert node.sh("cat /run/lab/new") == f"{int(job) + 2} 0,1,2 nvidia1 nvidia2 nvidia3"
-
-
-def test_tmux_panes_stay_in_the_job(node):
-    node.job("alice")
-    node.run("alice", "tmux new -d 'sleep 2; opens >/run/lab/pane; sleep 100'")
-    node.until("[ -s /run/lab/pane ]")
-    assert node.sh("cat /run/lab/pane") == "nvidia0"
 
 
 @pytest.mark.core

@@ -165,3 +165,10 @@ def test_enable_names_a_desktop(node):
     node.sh("systemd-run --uid=bob -p PAMName=login --setenv=XDG_SESSION_TYPE=wayland sleep 1001 2>&1")
     node.until("pgrep -u bob -x sleep")
     assert "The fence would restrict the desktop of bob: " in node.sh("gpu-adopt enable --dry-run")
+
+
+def test_there_is_no_fence_without_systemd(node):
+    node.change("mv /run/systemd/system /run/systemd/hidden", "mv -T /run/systemd/hidden /run/systemd/system")
+    node.sh("gpu-adopt disable && gpu-adopt enable")
+    node.sh(f"cd /; echo {REPORT} at | runuser -u alice -- at now 2>&1")
+    assert reported(node, "at") == ALL_GPUS
