@@ -17,6 +17,7 @@ int command_help(int option, const char *help);
 
 int command_enable(int argc, char *argv[]);
 int command_disable(int argc, char *argv[]);
+int command_doctor(int argc, char *argv[]);
 int command_status(int argc, char *argv[]);
 int command_use(int argc, char *argv[]);
 int command_connect(int argc, char *argv[]);

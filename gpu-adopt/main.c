@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
 	{"enable", command_enable, "Confine SSH logins on this node to their jobs"},
 	{"disable", command_disable, "Undo enable"},
+	{"doctor", command_doctor, "Say whether logins here are confined, and if not, why and how to mend it"},
 	{"status", command_status, "Show which job you are in, and your other jobs here"},
 	{"use", command_use, "Send your next logins on this node to one of your jobs"},
 	{"connect", command_connect, "Carry an SSH connection from a login node into a job"},
@@ -37,6 +38,12 @@ static void list_commands(FILE *stream)
 	(void)fputs("Usage: gpu-adopt COMMAND [--help]\n\n", stream);
 	for (size_t i = 0; i < LENGTH(commands); i++)
 		(void)fprintf(stream, "  %-11s %s\n", commands[i].name, commands[i].summary);
+	(void)fputs("\n`gpu-adopt --version` prints the version.\n\n"
+		    "Examples:\n"
+		    "  gpu-adopt enable --dry-run\n"
+		    "  gpu-adopt doctor\n\n"
+		    "See gpu-adopt(1).\n",
+		    stream);
 }
 
 int main(int argc, char *argv[])

@@ -3,6 +3,7 @@ command = executable(
   files(
     'census.c',
     'connect.c',
+    'doctor.c',
     'enable.c',
     'gpus.c',
     'impact.c',
@@ -22,8 +23,16 @@ command = executable(
   ),
   include_directories: includes,
   link_with: lib,
-  dependencies: [bpf, json, systemd],
+  dependencies: [bpf, json, pam, systemd, cc.find_library('dl')],
   install: true,
+)
+
+health_check = configure_file(
+  input: 'helpers/health-check.in',
+  output: 'health-check',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: helper_dir,
+  install_mode: 'rwxr-xr-x',
 )
 
 subdir('helpers')

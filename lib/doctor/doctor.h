@@ -61,6 +61,7 @@ bool doctor_find(const struct doctor *doctor, const char *const patterns[], char
 void check_sshd(struct doctor *doctor);
 void check_settings(struct doctor *doctor);
 void check_pam(struct doctor *doctor);
+void check_pam_can_be_enabled(struct doctor *doctor);
 void check_sshd_with_stack(struct doctor *doctor);
 void check_slurm(struct doctor *doctor);
 void check_cgroup(struct doctor *doctor);

@@ -142,6 +142,9 @@ static int parse(struct config_reader *reader, const char *path, char *text, uns
 		char *line = next_line(&text, &next);
 		struct error cause;
 
+		reader->file = path;
+		reader->first = number;
+		reader->last = next - 1;
 		bool is_include = strncasecmp(line, "include", keyword) == 0 && isspace((unsigned char)line[keyword]);
 		int r = is_include ? include(reader, line + keyword, depth, &cause)
 				   : handle_pairs(reader, line, &cause);

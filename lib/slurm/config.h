@@ -23,6 +23,10 @@ struct config_reader {
 	config_handler *handle;
 	void *context;
 	unsigned files_read;
+
+	/* Where the line that is being handled stands */
+	const char *file; /* with the root */
+	unsigned first, last;
 };
 
 /* Reads a file and what it includes. A line that is no Key=Value is an error, but the rest is still read. */

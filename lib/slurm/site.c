@@ -13,7 +13,7 @@ struct reading {
 	bool task_cgroup, constrain_devices;
 };
 
-static bool is_yes(const char *value)
+bool site_is_yes(const char *value)
 {
 	return text_equal_nocase(value, "yes") || text_equal_nocase(value, "true") || text_equal_nocase(value, "up") ||
 	       text_equal(value, "1");
@@ -40,7 +40,7 @@ static int note_line(const struct config_line *line, void *context, struct error
 		else if (text_equal_nocase(pair->key, "TaskProlog"))
 			(void)TEXT_COPY(reading->site->task_prolog, value);
 		else if (text_equal_nocase(pair->key, "ConstrainDevices"))
-			reading->constrain_devices = is_yes(value);
+			reading->constrain_devices = site_is_yes(value);
 	}
 	return 0;
 }
@@ -60,21 +60,27 @@ int site_read(const struct scheduler *scheduler, struct site *ret, struct error 
 	return r == -EBADMSG ? 0 : r;
 }
 
-bool site_runs_our_task_prolog(const struct site *site)
+bool site_script_runs_hook(const char *path)
 {
-	CLEANUP(free_text) char *theirs = realpath(site->task_prolog, NULL), *ours = realpath("/proc/self/exe", NULL);
-	CLEANUP(free_text) char *script = NULL;
+	CLEANUP(free_text) char *real = realpath(path, NULL), *script = NULL;
 
-	if (theirs && ours && text_equal(theirs, ours))
+	if (!real)
+		return false;
+	if (text_equal(path_name(path), "slurm-hook") || text_equal(path_name(real), "slurm-hook"))
 		return true;
-	if (text_equal(path_name(site->task_prolog), "slurm-hook"))
-		return theirs;
-	if (file_read(site->task_prolog, SCRIPT_MAX, &script) < 0)
+	if (file_read(path, SCRIPT_MAX, &script) < 0)
 		return false;
 	for (char *rest = script, *line; (line = text_next(&rest, "\n"));)
 		if (*text_trim(line) != '#' && strstr(line, "slurm-hook"))
 			return true;
 	return false;
+}
+
+bool site_runs_our_task_prolog(const struct site *site)
+{
+	CLEANUP(free_text) char *theirs = realpath(site->task_prolog, NULL), *ours = realpath("/proc/self/exe", NULL);
+
+	return (theirs && ours && text_equal(theirs, ours)) || site_script_runs_hook(site->task_prolog);
 }
 
 int site_jobs_cgroup(const struct scheduler *scheduler, struct cgroup *ret, struct error *error)

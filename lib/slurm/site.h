@@ -12,7 +12,13 @@ struct site {
 
 int site_read(const struct scheduler *scheduler, struct site *ret, struct error *error);
 
-/* Whether TaskProlog= is the running program, or a script that names slurm-hook outside its comments. */
+/* Whether Slurm takes the value of a key for yes. */
+bool site_is_yes(const char *value);
+
+/* Whether the file is slurm-hook, or a script that names it outside its comments. */
+bool site_script_runs_hook(const char *path);
+
+/* Whether TaskProlog= is such a file, or the running program. */
 bool site_runs_our_task_prolog(const struct site *site);
 
 /* On cgroup v2, the cgroup in which slurmstepd makes those of the jobs. */

@@ -34,3 +34,4 @@ endforeach
 
 subdir('module')
 subdir('pam')
+subdir('doctor')
