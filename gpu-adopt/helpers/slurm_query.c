@@ -16,9 +16,13 @@
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
 #define JOB_KEY(id) ((slurm_step_id_t){.job_id = (id), .step_id = NO_VAL, .step_het_comp = NO_VAL})
 #define JOB_ID(job) ((job)->step_id.job_id)
+#define KEY_ID(key) ((key).job_id)
+typedef slurm_step_id_t job_key;
 #else
 #define JOB_KEY(id) (id)
 #define JOB_ID(job) ((job)->job_id)
+#define KEY_ID(key) (key)
+typedef uint32_t job_key;
 #endif
 
 /* Each question returns 0 or an error number of Slurm's. The program's end frees the answers. */
@@ -105,7 +109,7 @@ static int tell_source(char *subject)
 {
 	struct connection connection;
 	char node[256];
-	uint32_t id;
+	job_key key = JOB_KEY(0);
 
 	if (connection_parse(subject, &connection) < 0)
 		return EINVAL;
@@ -113,9 +117,9 @@ static int tell_source(char *subject)
 		.port_src = connection.client.port, .port_dst = connection.server.port, .af = connection.family};
 	memcpy(request.ip_src, connection.client.address, sizeof(request.ip_src));
 	memcpy(request.ip_dst, connection.server.address, sizeof(request.ip_dst));
-	if (slurm_network_callerid(request, &id, node, (int)sizeof(node)) != SLURM_SUCCESS)
+	if (slurm_network_callerid(request, &key, node, (int)sizeof(node)) != SLURM_SUCCESS)
 		return failure();
-	printf("source %u\n", id);
+	printf("source %u\n", KEY_ID(key));
 	return 0;
 }
 

@@ -48,6 +48,8 @@ def test_open_mpi_over_plain_ssh_lands_in_the_job_that_launched_it(node2, node):
     older = node.job("alice", options="--nodes=2", script=f"""until [ -e go ]; do sleep 0.2; done
         env -i HOME=/home/alice PATH=$PATH mpirun --bind-to none --host node1:2,node2:2 sh -c '{rank}'""")
     node.job("alice", options="--nodes=2")
+    # Under emulation, learning two jobs' nodes and asking the source can together take longer than a login may.
+    node2.run("alice", "true")
     node.sh("touch /run/lab/go")
     for machine, gpu in ((node, "nvidia1"), (node2, "nvidia0")):
         machine.until("[ $(pgrep -cfx 'sleep 1001') = 2 ]", 120)

@@ -41,8 +41,8 @@ def test_screen_and_mosh_outlive_the_login_and_end_with_the_job(node):
 
 
 def test_rootless_podman_works_in_one_job_after_another_and_outside(node):
-    container = ("mkdir -p root/usr; ln -sf usr/bin usr/lib usr/lib64 root/; podman --log-level=error run --rm "
-                 "--network=host -v /usr:/usr -v /dev:/dev --rootfs $PWD/root opens")
+    container = ("mkdir -p root; podman --log-level=error run --rm --network=host "
+                 "$(for dir in /usr /bin /lib /lib64 /dev; do echo -v $dir:$dir; done) --rootfs $PWD/root opens")
     node.change("true", "rm -rf /home/alice/.local /home/alice/root")
     first = node.job("alice")
     assert node.run("alice", container) == "nvidia0"
