@@ -177,8 +177,10 @@ int command_doctor(int argc, char *argv[])
 	int form = 0;
 
 	for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+		const bool is_form = option == 'j' || option == 'b';
+
 		/* An empty value is a script's unset variable, and must not mean this machine. */
-		if (option == 'h' || option == '?' || (optarg && !*optarg) || (form && strchr("jb", option)))
+		if (option == 'h' || option == '?' || (is_form ? form != 0 : !*optarg))
 			return command_help(option, help);
 		if (option == 'r') {
 			for (size_t end = strlen(optarg); end > 0 && optarg[end - 1] == '/'; end--)

@@ -157,10 +157,10 @@ static void report_stand_in(struct doctor *doctor, const struct pam_entry *stand
 		fix_by_enabling(doctor, finding);
 }
 
-static void report_jobless(struct doctor *doctor, const struct login_route *login, const char *who)
+static void report_jobless(struct doctor *doctor, const char *who)
 {
 	const bool is_slurms = doctor->adopter == ADOPTER_SLURM;
-	const struct pam_entry *line = is_slurms ? login->account.slurm_line : login->session.ours;
+	const struct pam_entry *line = is_slurms ? doctor->slurm_line : doctor->ours[PHASE_SESSION];
 	const bool ignores = is_slurms ? strings_contain(&line->arguments, "action_no_jobs=ignore")
 				       : doctor->settings.action_no_jobs == ACTION_IGNORE;
 	/* In the settings file it is a choice. On a line it is mostly a recipe's, whose closing rule got lost. */
@@ -188,7 +188,7 @@ static void check_jobless(struct doctor *doctor)
 			return;
 		}
 		if (login.admitted && doctor->adopter != ADOPTER_NONE) {
-			report_jobless(doctor, &login, people[kind]);
+			report_jobless(doctor, people[kind]);
 			return;
 		}
 		if (doctor->adopter == ADOPTER_OURS && login.session.admitted && login.session.ours &&

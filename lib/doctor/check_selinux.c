@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/paths.h"
 #include "doctor/remedy.h"
 
 #define POLICY "gpu_adopt"
@@ -35,8 +36,8 @@ static bool check_policy(struct doctor *doctor)
 					      "scheduler nor the device filter, and users are refused.");
 
 	finding_advise(finding, "The package pam_gpu_adopt-selinux has it; docs/install.md says how to build it.");
-	fix_run(finding, "%s%s%ssemodule -i " POLICY_FILE, doctor->live ? "" : "chroot ",
-		doctor->live ? "" : QUOTED(doctor->options.root), doctor->live ? "" : " ");
+	fix_on_node(doctor, finding, "semodule -X 200 -i " POLICY_FILE);
+	fix_on_node(doctor, finding, "restorecon -Ri " HELPER_DIR " " STATE_DIR);
 	return false;
 }
 
@@ -82,8 +83,10 @@ static bool check_denials(struct doctor *doctor)
 	const char *path = ON_NODE(doctor, AUDIT_LOG), *denial = NULL;
 	CLEANUP(free_text) char *tail = read_tail(path);
 
-	if (!tail)
+	if (!tail) {
 		findings_skip(&doctor->findings, "SELinux denials (cannot read %s)", path);
+		return false;
+	}
 	for (char *rest = tail, *record; (record = text_next(&rest, "\n"));) {
 		/* A new policy may have mended what came before it. */
 		if (text_after(record, "type=MAC_POLICY_LOAD "))
@@ -103,7 +106,8 @@ static bool check_denials(struct doctor *doctor)
 	fix_run(finding,
 		"grep -E 'scontext=\\S*:(sshd|sshd_session|" POLICY ")_t:' %s | audit2allow -M " POLICY "_local",
 		QUOTED(path));
-	fix_run(finding, "semodule -i " POLICY "_local.pp");
+	fix_run(finding, "semodule%s%s -i " POLICY "_local.pp", doctor->live ? "" : " -p ",
+		doctor->live ? "" : QUOTED(doctor->options.root));
 	return false;
 }
 

@@ -47,8 +47,8 @@ static bool report_rejection(struct doctor *doctor, char *output)
 		const char *rest = place ? place + strlen(" line ") : "";
 		uint64_t number;
 
-		if (*line != '/' || text_take_number(&rest, UINT32_MAX, &number) < 0 || strstr(rest, "eprecated") ||
-		    strstr(rest, "Unsupported option"))
+		if (*line != '/' || !place || text_take_number(&rest, UINT32_MAX, &number) < 0 ||
+		    strstr(rest, "eprecated") || strstr(rest, "Unsupported option"))
 			continue;
 		struct finding *finding = finding_add(&doctor->findings, LEVEL_WARNING, "sshd.config",
 						      "sshd rejects this line, and would not start again%s.", rest);

@@ -57,19 +57,26 @@ void fix_by_unsetting(const struct doctor *doctor, struct finding *finding, cons
 	}
 }
 
+void fix_on_node(const struct doctor *doctor, struct finding *finding, const char *command)
+{
+	if (doctor->live)
+		fix_run(finding, "%s", command);
+	else
+		fix_run(finding, "chroot %s %s", QUOTED(doctor->options.root), command);
+}
+
 void fix_by_reinstalling(const struct doctor *doctor, struct finding *finding, enum package package)
 {
 	const bool is_helper = package == PACKAGE_SLURM_HELPER;
-	char found[PATH_SIZE], in_image[QUOTED_SIZE] = "";
+	char found[PATH_SIZE];
 
-	if (!doctor->live)
-		(void)TEXT_FORMAT(in_image, "chroot %s ", QUOTED(doctor->options.root));
 	if (doctor_find(doctor, (const char *[]){"/var/lib/dpkg/info/libpam-gpu-adopt*.list", NULL}, found)) {
-		fix_run(finding, "%sapt-get install --reinstall %s", in_image,
-			is_helper ? "gpu-adopt-slurm-query" : "libpam-gpu-adopt");
+		fix_on_node(doctor, finding,
+			    is_helper ? "apt-get install --reinstall gpu-adopt-slurm-query"
+				      : "apt-get install --reinstall libpam-gpu-adopt");
 	} else if (file_exists(ON_NODE(doctor, "/usr/share/licenses/pam_gpu_adopt"))) {
-		fix_run(finding, "%sdnf %s", in_image,
-			is_helper ? "install --best pam_gpu_adopt-slurm-query" : "reinstall pam_gpu_adopt");
+		fix_on_node(doctor, finding,
+			    is_helper ? "dnf install --best pam_gpu_adopt-slurm-query" : "dnf reinstall pam_gpu_adopt");
 	} else {
 		finding_advise(finding, "Run the fix in pam_gpu_adopt's source directory.");
 		fix_run(finding, "meson setup --wipe b && %s%s%smeson install -C b",
@@ -86,9 +93,9 @@ void fix_by_booting_cgroup_v1(const struct doctor *doctor, struct finding *findi
 	if (file_exists(ON_NODE(doctor, "/etc/debian_version"))) {
 		fix_by_appending(finding, ON_NODE(doctor, "/etc/default/grub"),
 				 "GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX " V1_ARGUMENT "\"");
-		fix_run(finding, "update-grub");
+		fix_on_node(doctor, finding, "update-grub");
 	} else {
-		fix_run(finding, "grubby --update-kernel=ALL --args=" V1_ARGUMENT);
+		fix_on_node(doctor, finding, "grubby --update-kernel=ALL --args=" V1_ARGUMENT);
 	}
 	finding_advise(finding, "Otherwise the fix and a reboot put the node on cgroup v1, up to systemd 255.");
 }

@@ -40,6 +40,7 @@ int clinic_setup(void **state)
 	if (image_setup(state) < 0)
 		return -1;
 	stub("editor", "sed -i \"${1#+}$(cat edit)\" \"$2\"");
+	stub("chroot", "cd \"$1\"; shift; exec \"$@\"");
 	when_editing("d");
 	put_debian("");
 	put(SSHD_CONF, "Include sshd_config.d/*.conf\nKbdInteractiveAuthentication no\nUsePAM yes\n");

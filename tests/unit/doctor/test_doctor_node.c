@@ -107,7 +107,9 @@ TEST(test_selinux_without_our_policy)
 	put("/etc/selinux/config", "# SELINUX=enforcing\nSELINUX=permissive\n");
 	assert_problems("");
 	put("/etc/selinux/config", "# The state\nSELINUX=enforcing\n");
-	stub("chroot", "[ $2 = semodule ]; mkdir -p var/lib/selinux/targeted/active/modules/400/$(basename $4 .pp)");
+	put(AUDIT_LOG, "%s", "");
+	stub("semodule", "mkdir -p var/lib/selinux/targeted/active/modules/$2/$(basename $4 .pp)");
+	stub("restorecon", "[ -d .$2 ]");
 	assert_cured("selinux.policy", "fault");
 	assert_string_equal(finding("selinux.state").level, "ok");
 }
@@ -131,7 +133,7 @@ TEST(test_selinux_denials_of_either_sshd_domain)
 	assert_problems("");
 
 	stub("audit2allow", "grep denied >$2.pp");
-	stub("semodule", "[ -s $2 ]; echo 'type=MAC_POLICY_LOAD msg=audit(1700000001.1:10): res=1' >>." AUDIT_LOG);
+	stub("semodule", "[ -s $4 ]; echo 'type=MAC_POLICY_LOAD msg=audit(1700000001.1:10): res=1' >>." AUDIT_LOG);
 	for (size_t i = 0; i < LENGTH(domains); i++) {
 		put(AUDIT_LOG, "%s", denial(domains[i], "gpu01_7.4294967292"));
 		assert_contains(assert_cured("selinux.denial", "warning").message, "gpu01_7.4294967292");

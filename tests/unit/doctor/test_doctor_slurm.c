@@ -153,8 +153,7 @@ TEST(test_helper_is_missed_only_where_it_is_needed)
 	assert_problems("");
 	put(CGROUP_CONF, "%s", "");
 	put("/usr/share/licenses/pam_gpu_adopt/LICENSE", "%s", "");
-	stub("chroot",
-	     "[ \"$2 $5\" = 'dnf pam_gpu_adopt-slurm-query' ]; echo libslurm.so.42 >." HELPER_DIR "/slurm-query");
+	stub("dnf", "[ $3 = pam_gpu_adopt-slurm-query ]; echo libslurm.so.42 >." HELPER_DIR "/slurm-query");
 	assert_cured("slurm.helper-missing", "fault");
 }
 
