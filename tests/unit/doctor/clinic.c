@@ -77,7 +77,7 @@ static const char *field(json_object *row, const char *key)
 }
 
 /* Also holds every report to what all must keep: the exit status, and a fix for each problem. */
-static json_object *examine(json_object **ret_rows)
+static json_object *examine(void)
 {
 	bool has_fault = false;
 
@@ -85,9 +85,9 @@ static json_object *examine(json_object **ret_rows)
 	json_object *report = json_tokener_parse(get("/report"));
 	if (!report)
 		fail_msg("no JSON: %s%s", get("/report"), get("/output"));
-	*ret_rows = json_object_object_get(report, "findings");
-	for (size_t i = 0; i < json_object_array_length(*ret_rows); i++) {
-		json_object *row = json_object_array_get_idx(*ret_rows, i);
+	json_object *rows = json_object_object_get(report, "findings");
+	for (size_t i = 0; i < json_object_array_length(rows); i++) {
+		json_object *row = json_object_array_get_idx(rows, i);
 
 		has_fault |= text_equal(field(row, "level"), "fault");
 		assert_true(*field(row, "fix") || text_equal(field(row, "level"), "ok"));
@@ -100,8 +100,8 @@ static json_object *examine(json_object **ret_rows)
 const char *problems(void)
 {
 	CLEANUP(strings_free) struct strings ids = {0};
-	json_object *rows;
-	CLEANUP(report_free) json_object *report = examine(&rows);
+	CLEANUP(report_free) json_object *report = examine();
+	json_object *rows = json_object_object_get(report, "findings");
 
 	for (size_t i = 0; i < json_object_array_length(rows); i++)
 		if (!text_equal(field(json_object_array_get_idx(rows, i), "level"), "ok"))
@@ -111,16 +111,15 @@ const char *problems(void)
 
 const char *unchecked(void)
 {
-	json_object *rows;
-	CLEANUP(report_free) json_object *report = examine(&rows);
+	CLEANUP(report_free) json_object *report = examine();
 
 	return field(report, "unchecked");
 }
 
 static struct seen look_for(const char *id)
 {
-	json_object *rows;
-	CLEANUP(report_free) json_object *report = examine(&rows);
+	CLEANUP(report_free) json_object *report = examine();
+	json_object *rows = json_object_object_get(report, "findings");
 
 	for (size_t i = 0; i < json_object_array_length(rows); i++) {
 		json_object *row = json_object_array_get_idx(rows, i);
