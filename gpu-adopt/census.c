@@ -2,11 +2,22 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* In the words that its owner would be refused with, less the advice. */
+static void explain(const struct node *node, const struct job *job, struct error *ret)
+{
+	struct job owned = *job;
+
+	owned.uid = 0;
+	scheduler_explain(&node->scheduler, &owned, ret);
+	ret->text[strcspn(ret->text, "\n")] = '\0';
+}
 
 int census_take(const struct node *node, const char *only_id, struct census *ret, struct error *error)
 {
 	FOR_EACH(job, &node->jobs) {
-		if (only_id && !text_equal(job->id, only_id))
+		if (only_id && !job_id_matches(job->id, only_id))
 			continue;
 		struct tenant *tenant = LIST_ADD(ret);
 		if (!tenant)
@@ -14,7 +25,9 @@ int census_take(const struct node *node, const char *only_id, struct census *ret
 		tenant->job = job;
 		(void)record_read_for(job, &tenant->record);
 
-		if (!job->keeper)
+		if (job->state == JOB_UNREADABLE)
+			explain(node, job, &tenant->failure);
+		else if (!job_has_begun(job))
 			error_set(&tenant->failure, 0, "it is %s", job_state_name(job->state));
 		else if (survey_job(&node->scheduler, job, &tenant->record, node_deadline(), &tenant->survey, error) <
 			 0)
@@ -46,15 +59,17 @@ bool tenant_holds(const struct tenant *tenant, const struct device *file)
 
 bool tenant_contains(const struct tenant *tenant, const struct cgroups *of_process)
 {
-	const struct cgroup *job = cgroups_for(&tenant->survey.cgroups.job, "freezer");
-	const struct cgroup *actual = cgroups_for(of_process, "freezer");
+	const struct cgroup *job = cgroups_for_tracking(&tenant->survey.cgroups.job);
+	const struct cgroup *actual = job ? cgroups_find(of_process, job->controllers) : NULL;
 
-	return job && actual && path_is_within(actual->path, job->path);
+	return actual && path_is_within(actual->path, job->path);
 }
 
 const struct cgroup *tenant_devices_cgroup(const struct tenant *tenant)
 {
 	const struct cgroup *hooks = cgroups_find(&tenant->record.hook_made, "devices");
 
+	if (!hooks)
+		hooks = cgroups_for(&tenant->survey.cgroups.processes, "devices");
 	return hooks ? hooks : survey_probing_place(&tenant->survey.cgroups);
 }

@@ -12,8 +12,9 @@ static const char help[] =
 	"Lists the node's GPUs with the scheduler's index, the device files and the UUID; for root, also\n"
 	"the jobs that hold them. It opens no GPU. Exits with 1 if the indices cannot be told.\n"
 	"\n"
+	"  --json        print JSON\n"
 	"  --root DIR    read the files of an image, and nothing live\n"
-	"  --node NAME   the node's name in slurm.conf\n"
+	"  --node NAME   the scheduler's name for the node\n"
 	"\n"
 	"Example: gpu-adopt gpus --root /srv/image --node gpu07\n";
 

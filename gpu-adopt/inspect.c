@@ -1,6 +1,7 @@
 /* gpu-adopt inspect: jobs, their limits and logins, and the devices that really open. */
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "base/cleanup.h"
@@ -16,7 +17,9 @@ static const char help[] =
 	"\n"
 	"Shows each job's owner, limits and logins, who enforces its device limits, and the GPU files that\n"
 	"really open; then the processes that hold a GPU outside its job. For one job it adds the cgroups.\n"
-	"--pid shows the same of one process, and needs no scheduler.\n"
+	"\n"
+	"  --pid PID  show the same of one process; this needs no scheduler\n"
+	"  --json     print JSON\n"
 	"\n"
 	"Example: gpu-adopt inspect --pid $(pgrep -n python)\n";
 
@@ -50,6 +53,8 @@ static void set_cgroups(json_object *row, const struct cgroups *cgroups)
 	FOR_EACH(cgroup, cgroups)
 		json_object_array_add(dirs, json_object_new_string(TEXT_ESCAPE(text, cgroup->dir)));
 	cgroups_cpus(cgroups, text, sizeof(text));
+	if (!*text && cgroups_cpu_quota(cgroups) > 0)
+		(void)TEXT_FORMAT(text, "%" PRIu64 "%%", cgroups_cpu_quota(cgroups));
 	json_set_text(row, "cpus", text);
 	json_object_object_add(row, "memory_mib", memory ? json_object_new_int64((int64_t)(memory >> 20)) : NULL);
 }
@@ -81,7 +86,8 @@ static void describe_job(const struct node *node, const struct tenant *tenant, c
 			 json_object *row)
 {
 	struct error failure = tenant->failure;
-	const char *enforcer = tenant->record.hook_made.count > 0 ? "gpu-adopt" : "none";
+	const bool is_hooked = tenant->record.hook_made.count > 0 || tenant->survey.cgroups.processes.count > 0;
+	const char *enforcer = tenant->survey.filtered ? node->scheduler.name : is_hooked ? "gpu-adopt" : "none";
 
 	json_set_text(row, "id", tenant->job->id);
 	json_set_text(row, "user", user_name(tenant->job->uid));
@@ -92,11 +98,9 @@ static void describe_job(const struct node *node, const struct tenant *tenant, c
 		if (gpu->held && gpu->index >= 0)
 			json_object_array_add(held, json_object_new_int(gpu->index));
 
-	json_set_text(row, "enforcer",
-		      !tenant->job->keeper      ? ""
-		      : tenant->survey.filtered ? node->scheduler.name
-						: enforcer);
-	if (!tenant->job->keeper || set_opens(row, "opens", tenant_devices_cgroup(tenant), inventory, &failure) < 0)
+	json_set_text(row, "enforcer", job_has_begun(tenant->job) ? enforcer : "");
+	if (!job_has_begun(tenant->job) ||
+	    set_opens(row, "opens", tenant_devices_cgroup(tenant), inventory, &failure) < 0)
 		json_set_text(row, "opens", "");
 	set_logins(row, tenant, inventory);
 	json_set_text(row, "problem", failure.text);

@@ -52,6 +52,8 @@ static int list_jobs_here(const struct node *node, const char *word, struct list
 			*listing = *known;
 		(void)TEXT_COPY(listing->id, job->id);
 		listing->state = job->state;
+		if (!known && job_id_matches(job->id, word))
+			(void)TEXT_COPY(listing->alias, word);
 	}
 	return 0;
 }

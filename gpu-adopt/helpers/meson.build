@@ -2,6 +2,7 @@ helpers = {
   'connect-agent': ['connect_agent.c'],
   'fence-user': ['fence_user.c'],
   'find-source': ['find_source.c'],
+  'pbs-hook': ['pbs_hook.c'],
   'prepare-node': ['prepare_node.c'],
   'prepare-job': ['prepare_job.c'],
   'watch-job': ['watch_job.c'],
@@ -16,6 +17,10 @@ foreach name, sources : helpers
     install: true,
     install_dir: helper_dir,
   )
+endforeach
+
+foreach source, name : {'pbs_hook.py': 'pbs-hook.py', 'pbs_hook.qmgr': 'pbs-hook.qmgr'}
+  configure_file(input: source, output: name, configuration: {'HELPER_DIR': helper_dir}, install_dir: helper_dir)
 endforeach
 
 slurm_prefix = get_option('slurm_prefix')

@@ -1,4 +1,7 @@
-/* prepare-job JOB NODE SLURM_CONF MILLISECONDS: run by the module for a job's first login. A failure is one line. */
+/*
+ * prepare-job JOB NODE SLURM_CONF MILLISECONDS [TEMPLATES]: run by the module for a job's first login.
+ * A failure is one line.
+ */
 #include <errno.h>
 #include <limits.h>
 
@@ -32,11 +35,12 @@ int main(int argc, char *argv[])
 	struct error error;
 
 	program_close_inherited();
-	if (argc != 5 || text_to_number(argv[4], INT_MAX, &milliseconds) < 0) {
+	if (argc < 5 || argc > 6 || text_to_number(argv[4], INT_MAX, &milliseconds) < 0) {
 		puts("prepare-job is a part of pam_gpu_adopt, and not for use by hand");
 		return 2;
 	}
-	const struct scheduler_options options = {SYSTEM_ROOT, .node = argv[2], .config = argv[3], .only_job = argv[1]};
+	const struct scheduler_options options = {SYSTEM_ROOT, .node = argv[2], .config = argv[3], .only_job = argv[1],
+						  .cgroup_templates = argv[5]};
 	if (prepare(&options, deadline_in((int)milliseconds), &error) == 0)
 		return 0;
 	puts(error.text);

@@ -1,5 +1,6 @@
 /* watch-job JOB NODE SLURM_CONF: sleeps until one run of a job is over, then cleans up after it. */
 #include <errno.h>
+#include <sys/resource.h>
 #include <syslog.h>
 
 #include "base/cleanup.h"
@@ -18,17 +19,17 @@
 /* Leaves the login's or the job's cgroups, whose end would be ours too. */
 static void stand_aside(void)
 {
-	static const char *const trackers[] = {"", "name=systemd", "freezer", "devices", "memory"};
 	CLEANUP(cgroups_free) struct cgroups current = {0};
 	struct cgroup own;
 	struct error error;
 
 	int r = cgroups_of_process(0, &current, &error);
-	for (size_t i = 0; r == 0 && i < LENGTH(trackers); i++) {
-		const struct cgroup *hierarchy = cgroups_find(&current, trackers[i]);
-
-		r = hierarchy ? cgroup_make_own(hierarchy, "watchers", &own, &error) : 0;
-		if (hierarchy && r == 0)
+	FOR_EACH(cgroup, &current) {
+		cgroup_top(cgroup, &own);
+		if (r == 0 &&
+		    (cgroup_bears_on_devices(cgroup) || cgroup_has(cgroup, "freezer") || cgroup_has(cgroup, "memory")))
+			r = cgroup_make_own(cgroup, "watchers", &own, &error);
+		if (r == 0 && !text_equal(own.path, cgroup->path))
 			r = cgroup_move(&own, 0, &error);
 	}
 	if (r < 0)
@@ -64,7 +65,8 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 	struct error error;
 	struct job job;
 
-	for (int pause = 20; !record->job.keeper && deadline_pause(patience, pause); pause += pause < 200 ? 10 : 0) {
+	for (int pause = 20; !job_has_begun(&record->job) && deadline_pause(patience, pause);
+	     pause += pause < 200 ? 10 : 0) {
 		(void)look_for_job(options, &scheduler, &job);
 		if (job.keeper)
 			patience = deadline_in(VANISHED_MILLISECONDS);
@@ -80,6 +82,14 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 			if (!cgroup->ours)
 				rmdir(cgroup->dir);
 	}
+}
+
+static void see_job_ended(const struct job *job)
+{
+	scheduler_await_stage(job, RUN_TOLD_TO_END);
+	if (scheduler_run_stage(job) == RUN_TOLD_TO_END)
+		lifetime_end_logins(job->id, getpid());
+	scheduler_await_stage(job, RUN_OVER);
 }
 
 static bool is_empty(const struct cgroup *cgroup)
@@ -124,14 +134,16 @@ int main(int argc, char *argv[])
 	}
 	const struct scheduler_options options = {SYSTEM_ROOT, .node = argv[2], .config = argv[3], .only_job = argv[1]};
 	openlog("gpu-adopt", LOG_PID, LOG_AUTHPRIV);
+	/* A limit of the login or the job that started us must not end us first. */
+	(void)setrlimit(RLIMIT_CPU, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
 	stand_aside();
 	if (!read_own_record(argv[1], &record))
 		return 0;
 
 	see_job_started(&options, &record);
 	lifetime_sweep();
-	if (record.job.keeper)
-		process_await_end(record.job.keeper, record.job.started);
+	if (job_has_begun(&record.job))
+		see_job_ended(&record.job);
 	lifetime_end(argv[1], getpid());
 	FOR_EACH(cgroup, &record.hook_made)
 		end_hook_cgroup(&options, cgroup);

@@ -150,10 +150,15 @@ int cgroups_of_process(pid_t pid, struct cgroups *ret, struct error *error)
 	return 0;
 }
 
+bool cgroup_has(const struct cgroup *cgroup, const char *controller)
+{
+	return has_word(cgroup->controllers, controller);
+}
+
 struct cgroup *cgroups_find(const struct cgroups *cgroups, const char *controller)
 {
 	FOR_EACH(cgroup, cgroups)
-		if (has_word(cgroup->controllers, controller))
+		if (cgroup_has(cgroup, controller))
 			return cgroup;
 	return NULL;
 }
@@ -163,6 +168,15 @@ struct cgroup *cgroups_for(const struct cgroups *cgroups, const char *controller
 	struct cgroup *v1 = cgroups_find(cgroups, controller);
 
 	return v1 ? v1 : cgroups_find(cgroups, "");
+}
+
+struct cgroup *cgroups_for_tracking(const struct cgroups *cgroups)
+{
+	struct cgroup *best = cgroups_for(cgroups, "freezer");
+
+	if (!best)
+		best = cgroups_find(cgroups, "name=systemd");
+	return best || cgroups->count == 0 ? best : cgroups->items;
 }
 
 static bool is_within(const struct cgroups *membership, const struct cgroup *cgroup)
@@ -227,23 +241,31 @@ int cgroup_at(const struct cgroup *from, struct cgroup *ret, const char *format,
 	return 0;
 }
 
+void cgroup_top(const struct cgroup *from, struct cgroup *ret)
+{
+	struct cgroup top = *from;
+
+	while (strlen(top.path) > 1 && text_equal(path_name(top.path), path_name(top.dir))) {
+		path_to_parent(top.path);
+		path_to_parent(top.dir);
+	}
+	if (!*top.path)
+		(void)TEXT_COPY(top.path, "/");
+	top.inode = 0;
+	top.ours = false;
+	*ret = top;
+}
+
 int cgroup_make_own(const struct cgroup *from, const char *name, struct cgroup *ret, struct error *error)
 {
-	char top[PATH_SIZE], dir[PATH_SIZE];
+	struct cgroup top;
 
-	/* The top of what is mounted, which in a container need not be the hierarchy's root. */
-	(void)TEXT_COPY(top, text_equal(from->path, "/") ? "" : from->path);
-	(void)TEXT_COPY(dir, from->dir);
-	while (*top && text_equal(path_name(top), path_name(dir))) {
-		path_to_parent(top);
-		path_to_parent(dir);
-	}
-
-	int r = cgroup_at(from, ret, "%s/gpu-adopt/%s", top, name);
+	cgroup_top(from, &top);
+	int r = cgroup_at(&top, ret, "%s/" OWN_CGROUPS "/%s", text_equal(top.path, "/") ? "" : top.path, name);
 	if (r == 0)
 		r = directory_make(ret->dir, 0755);
 	if (r < 0)
-		return error_system(error, r, "cannot make the cgroup %s/gpu-adopt/%s", dir, name);
+		return error_system(error, r, "cannot make the cgroup %s/" OWN_CGROUPS "/%s", top.dir, name);
 	ret->ours = true;
 	return 0;
 }

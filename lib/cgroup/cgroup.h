@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/process.h"
 
+#define OWN_CGROUPS "gpu-adopt"
+
 struct cgroup {
 	char controllers[64]; /* as in /proc/PID/cgroup; empty for the v2 hierarchy */
 	char path[PATH_SIZE]; /* as in /proc/PID/cgroup */
@@ -36,6 +38,9 @@ struct cgroup *cgroups_find(const struct cgroups *cgroups, const char *controlle
 /* The entry that a controller works in: its v1 hierarchy if it has one, else v2. */
 struct cgroup *cgroups_for(const struct cgroups *cgroups, const char *controller);
 
+/* The entry in which the processes of a job are best counted. NULL if there is none at all. */
+struct cgroup *cgroups_for_tracking(const struct cgroups *cgroups);
+
 /* Moves the caller into each of the cgroups that it is not already in or below. */
 int cgroups_enter(const struct cgroups *cgroups, struct error *error);
 
@@ -43,6 +48,9 @@ int cgroups_enter(const struct cgroups *cgroups, struct error *error);
 int cgroups_verify(const struct cgroups *cgroups, pid_t pid, struct error *error);
 
 bool cgroup_is_v2(const struct cgroup *cgroup);
+
+/* Whether it is in the v1 hierarchy of that controller. */
+bool cgroup_has(const struct cgroup *cgroup, const char *controller);
 
 /*
  * Whether a process must move in this hierarchy for a device filter to hold. On v1 that includes those by which
@@ -52,6 +60,9 @@ bool cgroup_bears_on_devices(const struct cgroup *cgroup);
 
 /* Another cgroup of the same hierarchy, by its path there. *ret may be *from. */
 int cgroup_at(const struct cgroup *from, struct cgroup *ret, const char *format, ...) PRINTF(3, 4);
+
+/* The top of what is mounted of its hierarchy, which in a container need not be the root. *ret may be *from. */
+void cgroup_top(const struct cgroup *from, struct cgroup *ret);
 
 /* Makes the cgroup `gpu-adopt/NAME` in the hierarchy of *from. It belongs to no systemd unit. */
 int cgroup_make_own(const struct cgroup *from, const char *name, struct cgroup *ret, struct error *error);

@@ -10,6 +10,9 @@
 #include "config.h"
 
 #define PROGRAM_NAME "gpu_adopt"
+#define V1_LIST_MAX (1 << 20)
+#define MAJOR_MAX 511
+#define USUAL_LAST_MINOR 255
 #define PROGRAMS_MAX 64 /* the kernel's limit for one cgroup */
 
 /* The device programs that are attached to one cgroup. */
@@ -222,6 +225,64 @@ int filter_v1_lines(const struct rules *rules, filter_writer *writer, const void
 	return 0;
 }
 
+/* The last minor that matters of a major in which something closes, or 0. */
+static unsigned last_minor(const struct rules *rules, bool block, unsigned major)
+{
+	unsigned last = 0;
+
+	FOR_EACH(rule, rules) {
+		if (rule->open || rule->block != block || rule->major != major)
+			continue;
+		last = last > rule->last_minor ? last : rule->last_minor;
+		last = last > USUAL_LAST_MINOR ? last : USUAL_LAST_MINOR;
+	}
+	return last;
+}
+
+static int allow_rest_of_major(const struct v1_entry *entry, unsigned major, const struct rules *rules,
+			       filter_writer *writer, const void *context)
+{
+	const unsigned last = last_minor(rules, entry->block, major);
+	const char type = entry->block ? 'b' : 'c';
+	char line[64];
+	int r = 0;
+
+	if (last == 0) {
+		(void)TEXT_FORMAT(line, "%c %u:* %s", type, major, entry->access);
+		return writer("devices.allow", line, context);
+	}
+	for (unsigned minor = 0; r == 0 && minor <= last; minor++) {
+		(void)TEXT_FORMAT(line, "%c %u:%u %s", type, major, minor, entry->access);
+		if (!rules_close(rules, entry->block, major, minor))
+			r = writer("devices.allow", line, context);
+	}
+	return r;
+}
+
+/* Where the default is to deny, a denial only removes an entry that reads the same, and leaves a wildcard alone. */
+int filter_v1_narrowing(char *devices_list, const struct rules *rules, filter_writer *writer, const void *context)
+{
+	struct v1_entry entry;
+	int r = 0;
+
+	for (const char *line; r == 0 && (line = text_next(&devices_list, "\n"));) {
+		bool is_in_the_way = false;
+
+		if (v1_entry_parse(line, &entry) < 0 || entry.minor != V1_ANY)
+			continue;
+		FOR_EACH(rule, rules)
+			is_in_the_way |= !rule->open && rule->block == entry.block &&
+					 (entry.major == V1_ANY || entry.major == rule->major);
+		/* Every major, since a driver that is loaded later gets a new one. */
+		for (unsigned major = 0; is_in_the_way && r == 0 && major <= MAJOR_MAX; major++)
+			if (entry.major == V1_ANY || entry.major == major)
+				r = allow_rest_of_major(&entry, major, rules, writer, context);
+		if (is_in_the_way && r == 0)
+			r = writer("devices.deny", line, context);
+	}
+	return r;
+}
+
 static int write_v1_line(const char *file, const char *line, const void *dir)
 {
 	int r = attribute_write(dir, file, "%s", line);
@@ -232,9 +293,17 @@ static int write_v1_line(const char *file, const char *line, const void *dir)
 
 int filter_apply(const struct cgroup *cgroup, const struct rules *rules, struct error *error)
 {
+	CLEANUP(free_text) char *list = NULL;
+	char path[PATH_SIZE + 16];
+
 	if (cgroup_is_v2(cgroup))
 		return load_and_attach(cgroup, rules, apply_v2, error);
 
-	int r = filter_v1_lines(rules, write_v1_line, cgroup->dir);
+	(void)TEXT_FORMAT(path, "%s/devices.list", cgroup->dir);
+	int r = (int)file_read(path, V1_LIST_MAX, &list);
+	if (r >= 0)
+		r = filter_v1_narrowing(list, rules, write_v1_line, cgroup->dir);
+	if (r == 0)
+		r = filter_v1_lines(rules, write_v1_line, cgroup->dir);
 	return r < 0 ? error_system(error, r, "cannot set the device rules of %s", cgroup->dir) : 0;
 }

@@ -25,3 +25,6 @@ int filter_is_foreign(const struct cgroup *cgroup, struct error *error);
 /* v1: calls back with each line to write, and the file to write it to. Stops at the first failure. */
 typedef int filter_writer(const char *file, const char *line, const void *context);
 int filter_v1_lines(const struct rules *rules, filter_writer *writer, const void *context);
+
+/* v1: the same for the lines that break up each wildcard of a devices.list, which is cut up, around what must close. */
+int filter_v1_narrowing(char *devices_list, const struct rules *rules, filter_writer *writer, const void *context);

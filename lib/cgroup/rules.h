@@ -1,6 +1,7 @@
 /* A device filter, as a list of rules. The first rule that covers a device decides; one that none covers is open. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,3 +23,13 @@ void rules_free(struct rules *rules);
 /* The rule that decides for a device, or NULL. */
 const struct rule *rules_match(const struct rules *rules, bool block, unsigned major, unsigned minor);
 bool rules_close(const struct rules *rules, bool block, unsigned major, unsigned minor);
+
+/* What a v1 cgroup that denies by default allows, as in the line "c 195:* rwm" of its devices.list. */
+#define V1_ANY UINT_MAX
+struct v1_entry {
+	bool block;
+	unsigned major, minor;
+	char access[4];
+};
+
+int v1_entry_parse(const char *line, struct v1_entry *ret);

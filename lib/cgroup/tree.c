@@ -160,3 +160,18 @@ void cgroups_cpus(const struct cgroups *cgroups, char *buffer, size_t size)
 {
 	read_either(cgroups, "cpuset", "cpuset.cpus", "cpuset.cpus", buffer, size);
 }
+
+uint64_t cgroups_cpu_quota(const struct cgroups *cgroups)
+{
+	char quota_text[48], period_text[48];
+	const char *p = quota_text;
+	uint64_t quota, period;
+
+	/* v2 has both numbers in one file. */
+	read_either(cgroups, "cpu", "cpu.cfs_quota_us", "cpu.max", quota_text, sizeof(quota_text));
+	read_either(cgroups, "cpu", "cpu.cfs_period_us", "cpu.max", period_text, sizeof(period_text));
+	if (text_take_number(&p, UINT64_MAX / 100, &quota) < 0 ||
+	    text_to_number(*p ? p + 1 : period_text, UINT32_MAX, &period) < 0 || period == 0)
+		return 0;
+	return quota * 100 / period;
+}

@@ -24,3 +24,6 @@ uint64_t cgroups_oom_kills(const struct cgroups *cgroups);
 
 /* A list such as "0-3,8"; empty if CPUs are not limited. */
 void cgroups_cpus(const struct cgroups *cgroups, char *buffer, size_t size);
+
+/* The limit on CPU time in hundredths of a CPU; 0 if there is none. */
+uint64_t cgroups_cpu_quota(const struct cgroups *cgroups);

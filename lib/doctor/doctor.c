@@ -106,7 +106,7 @@ void doctor_examine(struct doctor *doctor)
 		check_pam(doctor);
 		check_sshd_with_stack(doctor);
 	}
-	if (!doctor->scheduler.name || is_slurm(doctor))
+	if (!check_pbs(doctor))
 		check_slurm(doctor);
 	if (doctor->runs_jobs) {
 		check_cgroup(doctor);

@@ -63,6 +63,7 @@ void check_settings(struct doctor *doctor);
 void check_pam(struct doctor *doctor);
 void check_pam_can_be_enabled(struct doctor *doctor);
 void check_sshd_with_stack(struct doctor *doctor);
+bool check_pbs(struct doctor *doctor); /* false if the scheduler is another, or none */
 void check_slurm(struct doctor *doctor);
 void check_cgroup(struct doctor *doctor);
 void check_fence(struct doctor *doctor);

@@ -4,6 +4,7 @@ lib_sources += files(
   'check_login.c',
   'check_pam.c',
   'check_pam_files.c',
+  'check_pbs.c',
   'check_selinux.c',
   'check_settings.c',
   'check_slurm.c',

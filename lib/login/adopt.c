@@ -24,8 +24,9 @@ static int obtain_record(struct login *login, struct error *error)
 
 	int left = deadline_left(login->deadline) - MOVE_MILLISECONDS;
 	(void)TEXT_FORMAT(milliseconds, "%d", left > 0 ? left : 0);
-	const char *const argv[] = {HELPER("prepare-job"), login->job.id, options->node,
-				    options->config,       milliseconds,  NULL};
+	const char *const argv[] = {
+		HELPER("prepare-job"),     login->job.id, options->node, options->config, milliseconds,
+		options->cgroup_templates, NULL};
 	int r = program_run(argv, NULL, login->deadline, &output, error);
 
 	/* If this try failed, what an earlier one left still serves: the kernel is asked about it all the same. */

@@ -37,6 +37,8 @@ static void clean_up(const char *job_id, const struct record *record, bool sched
 	FOR_EACH(cgroup, &record->logins)
 		if (cgroup->inode && (cgroup->ours || schedulers_too))
 			(void)cgroup_destroy(cgroup, deadline);
+	FOR_EACH(cgroup, &record->provided)
+		(void)cgroup_destroy(cgroup, deadline);
 	FOR_EACH(cgroup, &record->hook_made)
 		if ((cgroup->ours || schedulers_too) && cgroup_stands(cgroup))
 			rmdir(cgroup->dir);
@@ -52,6 +54,19 @@ void lifetime_supersede(struct record *record)
 	record_free(record);
 }
 
+void lifetime_end_logins(const char *job_id, pid_t watcher)
+{
+	CLEANUP(record_free) struct record record = {0};
+	struct error unused;
+	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(LOCK_MILLISECONDS), &unused);
+
+	if (lock < 0 || record_read(job_id, &record) < 0 || record.watcher != watcher)
+		return;
+	const struct cgroup *logins = cgroups_for_tracking(&record.logins);
+	if (logins && logins->ours)
+		(void)cgroup_destroy(logins, deadline_in(KILL_MILLISECONDS));
+}
+
 void lifetime_end(const char *job_id, pid_t watcher)
 {
 	CLEANUP(record_free) struct record record = {0};
@@ -59,7 +74,7 @@ void lifetime_end(const char *job_id, pid_t watcher)
 	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(LOCK_MILLISECONDS), &unused);
 
 	if (lock >= 0 && record_read(job_id, &record) == 0 && record.watcher == watcher &&
-	    !(record.job.keeper && process_lives(record.job.keeper, record.job.started))) {
+	    (!job_has_begun(&record.job) || scheduler_run_stage(&record.job) == RUN_OVER)) {
 		choice_withdraw(record.job.uid, job_id);
 		clean_up(job_id, &record, true);
 	}
@@ -72,6 +87,7 @@ void lifetime_sweep(void)
 
 	(void)records_list(&ids);
 	FOR_EACH(id, &ids)
-		if (record_read(*id, &record) == 0 && !record_is_watched(&record))
+		if (record_read(*id, &record) == 0 &&
+		    (!record_is_watched(&record) || (record.job.run && scheduler_run_stage(&record.job) == RUN_OVER)))
 			lifetime_end(*id, record.watcher);
 }

@@ -9,8 +9,11 @@ int lifetime_save(struct record *record, const struct scheduler *scheduler, stru
 /* Cleans up after an earlier run of a job whose next run is here, and empties the record. The caller holds the lock. */
 void lifetime_supersede(struct record *record);
 
+/* Kills the logins of a job that has been told to end, and leaves its own processes their time. */
+void lifetime_end_logins(const char *job_id, pid_t watcher);
+
 /* Kills what is left of the job's logins and removes all that we made, unless it runs or has another watcher now. */
 void lifetime_end(const char *job_id, pid_t watcher);
 
-/* Does that for every job whose watcher has died. */
+/* Does that for every job whose watcher has died, or polls and has yet to see that it is over. */
 void lifetime_sweep(void);

@@ -13,7 +13,7 @@
 static int choose_cgroups(const struct job *job, const struct job_cgroups *cgroups, struct cgroups *ret,
 			  struct error *error)
 {
-	char name[80];
+	char name[JOB_ID_SIZE + 16];
 
 	(void)TEXT_FORMAT(name, "logins-%s", job->id);
 	FOR_EACH(keeper, &cgroups->keeper) {
@@ -44,7 +44,9 @@ static bool contains_all(const struct strings *strings, const struct strings *ot
 static int close_foreign_gpus(const struct scheduler *scheduler, const struct survey *survey, struct record *record,
 			      struct error *error)
 {
-	const struct cgroup *cgroup = cgroups_for(&record->logins, "devices");
+	/* On a job's cgroup that we provide, the filter also covers the processes that our hook puts there. */
+	const struct cgroup *whole = cgroups_for(&survey->cgroups.job, "devices");
+	const struct cgroup *cgroup = whole && whole->ours ? whole : cgroups_for(&record->logins, "devices");
 	CLEANUP(rules_free) struct rules rules = {0};
 
 	int r = gpus_rules(&survey->inventory, &rules, error);
@@ -86,6 +88,14 @@ static int confine(const struct scheduler *scheduler, const struct survey *surve
 	return 0;
 }
 
+/* This fails, as it should, for those that earlier logins are in. */
+static void remove_ours(const struct cgroups *cgroups)
+{
+	for (size_t i = cgroups->count; i-- > 0;)
+		if (cgroups->items[i].ours)
+			rmdir(cgroups->items[i].dir);
+}
+
 int prepare_job(const struct scheduler *scheduler, const struct job *job, struct deadline deadline, struct error *error)
 {
 	CLEANUP(record_free) struct record record = {0};
@@ -100,22 +110,23 @@ int prepare_job(const struct scheduler *scheduler, const struct job *job, struct
 	if (!record_is_for(&record, job))
 		lifetime_supersede(&record);
 
-	int r = survey_job(scheduler, job, &record, deadline, &survey, error);
-	if (r < 0)
-		return r;
+	cgroups_free(&record.provided);
+	int r = scheduler_provide(scheduler, job, deadline, &record.provided, error);
+	if (r == 0)
+		r = survey_job(scheduler, job, &record, deadline, &survey, error);
 
 	/* The watcher comes before the filter, so that whatever happens next is cleaned up. */
 	record.job = *job;
 	cgroups_free(&record.logins);
-	r = choose_cgroups(job, &survey.cgroups, &record.logins, error);
+	if (r == 0)
+		r = choose_cgroups(job, &survey.cgroups, &record.logins, error);
 	if (r == 0 && (record.stage == STAGE_BEGUN || !record_is_watched(&record))) {
 		record.stage = STAGE_BEGUN;
 		r = lifetime_save(&record, scheduler, error);
 	}
 	if (r < 0) {
-		FOR_EACH(cgroup, &record.logins)
-			if (cgroup->ours)
-				rmdir(cgroup->dir); /* fails, as it should, if earlier logins are in it */
+		remove_ours(&record.logins);
+		remove_ours(&record.provided);
 		return r;
 	}
 

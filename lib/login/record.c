@@ -2,12 +2,12 @@
 #include "login/record.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/lock.h"
 #include "base/paths.h"
 #include "cgroup/tree.h"
 
@@ -18,6 +18,7 @@
 void record_free(struct record *record)
 {
 	cgroups_free(&record->logins);
+	cgroups_free(&record->provided);
 	cgroups_free(&record->hook_made);
 	strings_free(&record->closed);
 	strings_free(&record->variables);
@@ -78,12 +79,21 @@ static int parse_job(char *rest, struct record *record)
 	return TEXT_COPY(record->job.id, rest);
 }
 
+static int parse_run(char *rest, struct job *job)
+{
+	return take_numbers(&rest, &job->run, 1) < 0 || !rest ? -EBADMSG : TEXT_COPY(job->address, rest);
+}
+
 static int parse_line(const char *key, char *value, struct record *record)
 {
 	if (text_equal(key, "job"))
 		return parse_job(value, record);
 	if (text_equal(key, "keeper"))
 		return parse_process(value, &record->job.keeper, &record->job.started);
+	if (text_equal(key, "run"))
+		return parse_run(value, &record->job);
+	if (text_equal(key, "provided"))
+		return parse_cgroup(value, &record->provided);
 	if (text_equal(key, "watcher"))
 		return parse_process(value, &record->watcher, &record->watcher_started);
 	if (text_equal(key, "cgroup"))
@@ -169,8 +179,11 @@ static int print_record(const struct record *record, char **ret, size_t *ret_siz
 		return -ENOMEM;
 	(void)fprintf(stream, "job\t%d\t%u\t%s\n", record->stage, record->job.uid, record->job.id);
 	(void)fprintf(stream, "keeper\t%" PRIu64 "\t%d\n", record->job.started, record->job.keeper);
+	if (record->job.run)
+		(void)fprintf(stream, "run\t%" PRIu64 "\t%s\n", record->job.run, record->job.address);
 	(void)fprintf(stream, "watcher\t%" PRIu64 "\t%d\n", record->watcher_started, record->watcher);
 	print_cgroups(stream, "cgroup", &record->logins);
+	print_cgroups(stream, "provided", &record->provided);
 	print_strings(stream, "closed", &record->closed);
 	print_strings(stream, "variable", &record->variables);
 	print_text(stream, "gpus", record->gpus);
@@ -228,9 +241,7 @@ bool record_is_for(const struct record *record, const struct job *job)
 {
 	if (!text_equal(record->job.id, job->id) || record->job.uid != job->uid)
 		return false;
-	if (!record->job.keeper)
-		return record_is_watched(record);
-	return record->job.keeper == job->keeper && record->job.started == job->started;
+	return job_has_begun(&record->job) ? job_is_same_run(&record->job, job) : record_is_watched(record);
 }
 
 int record_read_for(const struct job *job, struct record *ret)
@@ -259,21 +270,16 @@ bool record_is_ready(const struct record *record, const struct job *job)
 
 int record_lock(const char *job_id, struct deadline deadline, struct error *error)
 {
-	/* One byte of one file for each job, so that no lock file ever has to be removed. Only root can open it. */
-	struct flock byte = {.l_type = F_WRLCK, .l_len = 1};
+	/* One byte of one file for each job, so that no lock file ever has to be removed. */
+	off_t byte = 0;
 
 	for (const char *c = job_id; *c; c++)
-		byte.l_start = (byte.l_start * 31 + (unsigned char)*c) % INT_MAX;
+		byte = (byte * 31 + (unsigned char)*c) % INT_MAX;
 
 	int r = directory_make(STATE_DIR, 0755);
-	CLEANUP(close_fd) int fd = r < 0 ? -1 : open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return error_system(error, r < 0 ? r : errno, "cannot open " LOCK_FILE);
-	while (fcntl(fd, F_OFD_SETLK, &byte) < 0) {
-		if (errno != EAGAIN)
-			return error_system(error, errno, "cannot lock " LOCK_FILE);
-		if (!deadline_pause(deadline, 10))
-			return error_set(error, ETIMEDOUT, "another login is taking too long to prepare the job");
-	}
-	return take_fd(&fd);
+	if (r == 0)
+		r = file_lock(LOCK_FILE, byte, deadline);
+	if (r == -ETIMEDOUT)
+		return error_set(error, r, "another login is taking too long to prepare the job");
+	return r < 0 ? error_system(error, r, "cannot lock " LOCK_FILE) : r;
 }

@@ -10,12 +10,13 @@ enum stage {
 };
 
 struct record {
-	struct job job; /* its keeper is 0 from the Prolog until the job runs */
+	struct job job; /* from the Prolog until the job runs, it has not begun */
 	enum stage stage;
 	pid_t watcher;
 	uint64_t watcher_started;
 
 	struct cgroups logins;    /* one in each hierarchy; those with an inode end with the job */
+	struct cgroups provided;  /* the job's own, where the scheduler makes none */
 	struct strings closed;    /* the GPU files that must not open */
 	struct strings variables; /* NAME=value */
 	char gpus[1024];

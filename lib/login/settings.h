@@ -20,6 +20,7 @@ struct settings {
 	uint64_t fence_cpus;   /* in millionths */
 	uint64_t fence_memory; /* in bytes */
 	char slurm_conf[PATH_SIZE];
+	char pbs_cgroup[256];
 	bool has_task_prolog; /* TaskProlog= runs slurm-hook in a way that cannot be seen */
 
 	/* pam_slurm_adopt's */

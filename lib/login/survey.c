@@ -25,32 +25,34 @@ const struct cgroup *survey_probing_place(const struct job_cgroups *cgroups)
 	const struct cgroup *v1 = cgroups_find(&cgroups->job, "devices");
 
 	/* On v2 only a leaf takes processes. The keeper's has no filter but the job's. */
-	return v1 ? v1 : cgroups_for(&cgroups->keeper, "devices");
+	return v1 && !v1->ours ? v1 : cgroups_for(&cgroups->keeper, "devices");
 }
 
 static int has_scheduler_filter(const struct job_cgroups *cgroups, struct error *error)
 {
 	const struct cgroup *cgroup = cgroups_for(&cgroups->job, "devices");
 
-	if (!cgroup)
+	if (!cgroup || cgroup->ours)
 		return 0;
 	return cgroup_is_v2(cgroup) ? filter_is_foreign(cgroup, error) : 1;
 }
 
-static int hold_by_filter(struct survey *survey, struct deadline deadline, struct error *error)
+static int probe_filter(struct survey *survey, struct deadline deadline, struct error *error)
 {
 	CLEANUP(strings_free) struct strings paths = {0};
 
 	if (gpus_all_paths(&survey->inventory, &paths) < 0)
 		return error_system(error, ENOMEM, "cannot list the GPUs");
-	int r = probe_cgroup(survey_probing_place(&survey->cgroups), &paths, deadline, &survey->denied, error);
-	if (r == 0)
-		gpus_hold_undenied(&survey->inventory, &survey->denied);
+	return probe_cgroup(survey_probing_place(&survey->cgroups), &paths, deadline, &survey->denied, error);
+}
+
+static void hold_by_filter(struct survey *survey)
+{
+	gpus_hold_undenied(&survey->inventory, &survey->denied);
 
 	/* The filter tells held from foreign, but not from a GPU that the scheduler has never heard of. */
 	if (survey->inventory.gpus.count > 0 && !survey->inventory.gpus.items[0].managed)
 		survey->unknown = survey->inventory.doubt;
-	return r;
 }
 
 static void hold_by_word(const struct scheduler *scheduler, const struct job *job, const struct record *record,
@@ -85,11 +87,16 @@ int survey_job(const struct scheduler *scheduler, const struct job *job, const s
 		return 0;
 
 	r = has_scheduler_filter(&ret->cgroups, error);
-	if (r < 0)
-		return r;
 	ret->filtered = r > 0;
 	if (ret->filtered)
-		return hold_by_filter(ret, deadline, error);
+		r = probe_filter(ret, deadline, error);
+	if (r < 0)
+		return r;
+	if (ret->filtered && !ret->cgroups.filter_may_be_lax) {
+		hold_by_filter(ret);
+		return 0;
+	}
+	ret->filtered = ret->denied.count > 0;
 	hold_by_word(scheduler, job, record, deadline, ret);
 	return 0;
 }
@@ -115,7 +122,7 @@ void survey_limits(const struct job_cgroups *cgroups, char *buffer, size_t size)
 	char list[4096];
 
 	cgroups_cpus(&cgroups->job, list, sizeof(list));
-	unsigned cpus = count_cpus(list);
+	unsigned cpus = *list ? count_cpus(list) : (unsigned)((cgroups_cpu_quota(&cgroups->job) + 99) / 100);
 	if (cpus == 0)
 		(void)text_format(buffer, size, "no CPU limit, ");
 	else

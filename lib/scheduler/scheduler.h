@@ -1,4 +1,4 @@
-/* All that the rest of the product knows of a batch system. lib/slurm implements it. */
+/* All that the rest of the product knows of a batch system. lib/slurm and lib/pbs implement it. */
 #pragma once
 
 #include <time.h>
@@ -10,7 +10,7 @@
 #include "gpu/inventory.h"
 
 #define ANY_USER ((uid_t)-1)
-#define JOB_ID_SIZE 64
+#define JOB_ID_SIZE 128
 
 /* From the best state to the worst: a refusal speaks of the user's best job. */
 enum job_state {
@@ -19,17 +19,25 @@ enum job_state {
 	JOB_SUSPENDED,
 	JOB_UNCONTAINED, /* it runs, but has no place for logins */
 	JOB_SILENT,      /* the process that keeps it does not answer */
+	JOB_UNREADABLE,  /* the scheduler's file of it is damaged, or of an unknown release */
 	JOB_ENDING,
+};
+
+enum run_stage {
+	RUN_GOES_ON,
+	RUN_TOLD_TO_END, /* its own processes still have time to finish */
+	RUN_OVER,
 };
 
 struct job {
 	char id[JOB_ID_SIZE];
-	uid_t uid; /* ANY_USER if a silent job's owner is unknown */
+	uid_t uid; /* ANY_USER if a silent or unreadable job's owner is unknown */
 	enum job_state state;
 	/* The process whose life is this run of the job, or 0. A requeued job keeps its id and gets a new keeper. */
 	pid_t keeper;
 	uint64_t started;
-	char address[108]; /* how the scheduler reaches the keeper */
+	uint64_t run;            /* where no process keeps a job, this tells its runs apart; else 0 */
+	char address[PATH_SIZE]; /* how the scheduler reaches the keeper, or the job's state */
 };
 
 struct jobs {
@@ -41,7 +49,9 @@ struct jobs {
 struct job_cgroups {
 	struct cgroups job;
 	struct cgroups logins;
-	struct cgroups keeper; /* in every hierarchy */
+	struct cgroups keeper;    /* in every hierarchy: where the job's processes are if it has no cgroup there */
+	struct cgroups processes; /* where our hook has put them instead */
+	bool filter_may_be_lax;   /* what its device filter leaves open need not be the job's */
 };
 
 /* What a login takes over from the job besides its cgroups. */
@@ -75,7 +85,8 @@ struct scheduler_options {
 	const char *root; /* "" on a live system */
 	const char *node; /* "" to find out */
 	const char *config;
-	const char *only_job; /* if set, no other job is found */
+	const char *only_job;         /* if set, no other job is found */
+	const char *cgroup_templates; /* if set, where else the scheduler may keep a job's cgroups */
 	bool x11, namespaces;
 };
 
@@ -110,6 +121,19 @@ int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, st
 
 /* The rest is for helpers and the command. The module does not link it. */
 
+/* How far a run has come. The job must have begun it, and may be one from a record. */
+enum run_stage scheduler_run_stage(const struct job *job);
+
+/* Sleeps until the run has reached that stage. */
+void scheduler_await_stage(const struct job *job, enum run_stage stage);
+
+/*
+ * Gives the job what the scheduler leaves to us: cgroups with its limits, a choice of GPUs. The caller holds the job's
+ * lock, and ends *ret_made with the job. That lists parents first, and is filled in after a failure too.
+ */
+int scheduler_provide(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
+		      struct cgroups *ret_made, struct error *error);
+
 int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error);
 
 /* Asks the scheduler's controller which GPUs the job has here, and marks them as held. */
@@ -134,6 +158,15 @@ int scheduler_list_jobs(const struct scheduler *scheduler, struct deadline deadl
 int scheduler_route_to_job(const struct scheduler *scheduler, const struct listing *job, struct deadline deadline,
 			   struct route *ret, struct error *error);
 
+/* Whether the job is known as one particular run, which a record can be tied to. */
+bool job_has_begun(const struct job *job);
+bool job_is_same_run(const struct job *job, const struct job *other);
+
+/* Whether a person may mean the id by what they typed: they can leave out all from its first dot. */
+bool job_id_matches(const char *id, const char *typed);
+
+int jobs_add(struct jobs *jobs, const struct job *job);
+void jobs_sort(struct jobs *jobs); /* oldest first */
 struct job *jobs_find(const struct jobs *jobs, const char *id);
 const char *job_state_name(enum job_state state);
 void jobs_free(struct jobs *jobs);

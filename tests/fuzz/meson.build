@@ -14,9 +14,12 @@ foreach name, runs : {
   'cgroup_text': 240000,
   'hostlist': 80000,
   'pam_stack': 8000,
+  'pbs_job_file': 60000,
+  'pbs_text': 20000,
   'record': 240000,
   'settings': 40000,
   'slurm_config': 8000,
+  'sshd_config': 8000,
   'step_replies': 160000,
 }
   target = executable(

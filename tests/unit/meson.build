@@ -35,3 +35,4 @@ endforeach
 subdir('module')
 subdir('pam')
 subdir('doctor')
+subdir('pbs')
