@@ -1,6 +1,6 @@
 /*
  * find-source UID NODE SLURM_CONF MILLISECONDS CONNECTION: prints the id of the job that a connection from another
- * node comes from, or nothing. A failure is one line.
+ * node comes from, or nothing. A failure is one line, after a line for each job that it may come from.
  */
 #include <errno.h>
 #include <limits.h>
@@ -9,13 +9,14 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "login/peers.h"
+#include "login/source.h"
 
 static int find(const struct scheduler_options *options, uid_t uid, const struct connection *connection,
 		struct deadline deadline, char ret[JOB_ID_SIZE], struct error *error)
 {
 	CLEANUP(jobs_free) struct jobs jobs = {0};
+	CLEANUP(strings_free) struct strings candidates = {0};
 	struct scheduler scheduler;
-	unsigned candidates = 0;
 
 	int r = scheduler_open(&scheduler, options, error);
 	if (r == 0)
@@ -24,11 +25,18 @@ static int find(const struct scheduler_options *options, uid_t uid, const struct
 		if (r < 0 || job->state != JOB_RUNNING)
 			continue;
 		r = peers_include(&scheduler, job, connection->client.text, deadline, error);
-		if (r > 0 && candidates++ == 0)
-			(void)text_format(ret, JOB_ID_SIZE, "%s", job->id);
+		if (r > 0 && strings_add(&candidates, job->id) < 0)
+			r = error_system(error, ENOMEM, "cannot list the jobs");
 	}
 	/* A machine that is in none of the jobs, such as a login node, is sent nothing. */
-	return r < 0 || candidates < 2 ? r : scheduler_source_job(&scheduler, connection, deadline, ret, error);
+	if (r < 0 || candidates.count == 0)
+		return r;
+	if (candidates.count == 1)
+		return text_format(ret, JOB_ID_SIZE, "%s", candidates.items[0]);
+
+	FOR_EACH(candidate, &candidates)
+		printf(SOURCE_CANDIDATE "%s\n", *candidate);
+	return scheduler_source_job(&scheduler, connection, deadline, ret, error);
 }
 
 int main(int argc, char *argv[])

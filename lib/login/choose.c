@@ -85,6 +85,7 @@ static int guess(struct login *login, const struct jobs *jobs, struct error *err
 /* At least one of the jobs runs. */
 static int choose_among(struct login *login, const struct jobs *jobs, struct error *error)
 {
+	CLEANUP(jobs_free) struct jobs candidates = {0};
 	char choice[JOB_ID_SIZE];
 	unsigned running = 0;
 
@@ -95,13 +96,13 @@ static int choose_among(struct login *login, const struct jobs *jobs, struct err
 	if (running == 1 && !stays_outside)
 		return take(login, best_job(jobs), WHY_ONLY);
 
-	const struct job *source = source_job(login, jobs), *chosen = jobs_find(jobs, choice);
+	const struct job *source = source_job(login, jobs, &candidates), *chosen = jobs_find(jobs, choice);
 	if (source)
 		return take(login, source, WHY_SOURCE);
 	if (chosen && chosen->state == JOB_RUNNING)
 		return take(login, chosen, WHY_USE);
 	if (!stays_outside)
-		return guess(login, jobs, error);
+		return guess(login, candidates.count > 0 ? &candidates : jobs, error);
 	login->obstacle = OBSTACLE_USE_NONE;
 	return error_set(error, EPERM, "you ran `gpu-adopt use none`, which `gpu-adopt use --clear` undoes");
 }

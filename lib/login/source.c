@@ -6,7 +6,7 @@
 #include "cgroup/tree.h"
 
 /* The rest of a login's time is for preparing the job that the next rule chooses. */
-#define SOURCE_MILLISECONDS 2000
+#define SOURCE_MILLISECONDS 2500
 #define HELPER_START_MILLISECONDS 200
 
 static bool holds_socket(const struct scheduler *scheduler, const struct job *job, uint64_t inode,
@@ -17,7 +17,7 @@ static bool holds_socket(const struct scheduler *scheduler, const struct job *jo
 	struct error unused;
 
 	(void)scheduler_job_cgroups(scheduler, job, &cgroups, &unused);
-	const struct cgroup *cgroup = cgroups_for(&cgroups.job, "freezer");
+	const struct cgroup *cgroup = cgroups_for_tracking(&cgroups.job);
 	if (cgroup)
 		(void)cgroup_processes(cgroup, &pids);
 	FOR_EACH(pid, &pids)
@@ -35,7 +35,8 @@ static bool is_known_stranger(const struct job *job, const char *address)
 }
 
 /* It needs the resolver and libslurm, neither of which keeps to a deadline. */
-static const struct job *ask_helper(struct login *login, const struct jobs *jobs, struct deadline deadline)
+static const struct job *ask_helper(struct login *login, const struct jobs *jobs, struct deadline deadline,
+				    struct jobs *ret_candidates)
 {
 	const struct scheduler_options *options = &login->scheduler.options;
 	CLEANUP(free_text) char *output = NULL;
@@ -53,15 +54,24 @@ static const struct job *ask_helper(struct login *login, const struct jobs *jobs
 		connection_format(login->connection, connection),
 		NULL,
 	};
-	if (program_run(argv, NULL, deadline, &output, &error) < 0) {
+	int r = program_run(argv, NULL, deadline, &output, &error);
+	if (r < 0)
 		(void)TEXT_FORMAT(login->notice, "Cannot tell which job this connection comes from: %s", error.text);
-		return NULL;
+	for (char *rest = output, *line; rest && (line = text_next(&rest, "\n"));) {
+		const char *candidate = text_after(line, SOURCE_CANDIDATE);
+		const struct job *job = jobs_find(jobs, candidate ? candidate : line);
+
+		if (!job || job->state != JOB_RUNNING)
+			continue;
+		if (candidate)
+			(void)jobs_add(ret_candidates, job);
+		else if (r == 0)
+			return job;
 	}
-	const struct job *job = jobs_find(jobs, text_trim(output));
-	return job && job->state == JOB_RUNNING ? job : NULL;
+	return NULL;
 }
 
-const struct job *source_job(struct login *login, const struct jobs *jobs)
+const struct job *source_job(struct login *login, const struct jobs *jobs, struct jobs *ret_candidates)
 {
 	const struct deadline deadline = deadline_within(login->deadline, SOURCE_MILLISECONDS);
 	uint64_t inode = 0;
@@ -75,7 +85,7 @@ const struct job *source_job(struct login *login, const struct jobs *jobs)
 		if (is_local && holds_socket(&login->scheduler, job, inode, deadline))
 			return job;
 		if (!is_local && !is_known_stranger(job, login->connection->client.text))
-			return ask_helper(login, jobs, deadline);
+			return ask_helper(login, jobs, deadline, ret_candidates);
 	}
 	return NULL;
 }
