@@ -83,6 +83,27 @@ and sshd needs no restart. Run it again after changing a setting.
 Undoes *enable*, puts back the lines that it replaced, and lifts the fence. Logins that are in a job stay there. The
 options are those of *enable*; it never asks.
 
+## doctor [--json | --brief] [--root DIR] [--node NAME] [--service NAME] [--user NAME]
+
+Says whether SSH logins here are confined to their jobs. For each problem it gives the cause, the file and line, and a
+command that mends it. It changes nothing, and exits with 1 if it finds a fault. The package's _doctor.md_ lists the
+findings.
+
+*--brief*
+	Print a line for each problem, or *ok*, alike on all nodes that are alike. It is meant for *clush -b*.
+
+*--root* _DIR_
+	Read the files of an image, and nothing live.
+
+*--node* _NAME_
+	The node's name in slurm.conf.
+
+*--service* _NAME_
+	The PAM service, if it is not that of the system's sshd.
+
+*--user* _NAME_
+	Also open a real session for that user, and report its job and the GPUs that open.
+
 ## inspect [JOB | --pid PID] [--json]
 
 Shows each job's owner, limits and logins, who enforces its device limits, and the GPU files that really open; then

@@ -50,9 +50,17 @@ GPU, and has a small budget. Run *gpu-adopt enable* after a change.
 
 *slurm_conf* = _path_
 	Needed only if slurmd's *-f*, its *SLURM_CONF*, its prefix and the usual directories do not lead to the file.
+	Setting it also settles that the scheduler is Slurm.
 
 *has_task_prolog* = *yes*|*no*
 	Tells slurm-hook that the TaskProlog runs it, where it cannot see that itself. The default is *no*.
+
+# PBS
+
+*pbs_cgroup* = _templates_
+	The paths that a job's cgroup may have below the cgroup mount, if the pbs_cgroups hook does not lay them out as
+	OpenPBS's does. *%j* is the job's id, *%e* that id escaped as a unit name, *%n* its number, *%i* its array index,
+	and *%I* that index plus 1.
 
 # ARGUMENTS OF PAM_SLURM_ADOPT
 
@@ -77,7 +85,7 @@ These keep their meanings. The first value is the default.
 	*false* keeps the login out of the job's namespaces.
 
 *nodename* = _name_
-	Needed only with several slurmd on a host. *NodeHostname* and *slurmd -N* are followed.
+	Needed only with several slurmd on a host. *NodeHostname* and *slurmd -N* are followed. It also names a PBS node.
 
 *service* = *\**|_name_
 	The only PAM service to act in. pam_slurm_adopt's default is *sshd*.

@@ -57,8 +57,7 @@ def live_login(node, user):
 
 
 def assert_doctor_is_content(node):
-    report = node.attempt("gpu-adopt doctor")
-    assert report.returncode == 0, report.stdout + report.stderr
+    assert node.attempt("gpu-adopt doctor --brief").stdout == "ok\n"
 
 
 @pytest.mark.site(UNCONSTRAINED)
@@ -74,7 +73,7 @@ def test_packages_are_installed_upgraded_and_removed_under_a_live_login(debs, fr
     job = node.job("alice")
     with live_login(node, "alice") as ask:
         confined = ask()
-        assert confined.startswith(f"nvidia0 /run/gpu-adopt/runtime/{job} ")
+        assert confined.startswith(f"nvidia0 /run/gpu-adopt/users/1000/{job} ")
         watcher = node.sh(f"pgrep -f '^/usr/libexec/gpu-adopt/watch-job {job}( |$)'")
 
         node.sh(f"dpkg --install {DEBS}/next")
@@ -95,7 +94,7 @@ def test_packages_are_installed_upgraded_and_removed_under_a_live_login(debs, fr
 
         node.cancel(job)
         node.until("! pgrep -u alice -x sh")
-    node.until(f"[ ! -e /run/gpu-adopt/runtime/{job} ] && [ ! -e /run/gpu-adopt/jobs/{job} ]")
+    node.until(f"[ ! -e /run/gpu-adopt/users/1000 ] && [ ! -e /run/gpu-adopt/jobs/{job} ]")
 
 
 def test_removal_restores_every_service_unless_that_would_lock_people_out(debs, fresh):
