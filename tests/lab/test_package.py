@@ -56,18 +56,29 @@ def live_login(node, user):
             login.kill()
 
 
-def assert_doctor_is_content(node):
+def assert_at_work(node):
+    node.job("alice")
+    assert node.opens("alice") == "nvidia0"
+    assert "no active jobs" in node.refusal("bob")
     assert node.attempt("gpu-adopt doctor --brief").stdout == "ok\n"
 
 
-@pytest.mark.site(UNCONSTRAINED)
-def test_packages_are_installed_upgraded_and_removed_under_a_live_login(debs, fresh):
+def test_packages_change_nothing_until_enabled(debs, fresh):
     node = fresh
     stock = node.sh(STACKS)
     node.sh(f"dpkg --install {DEBS}/*.deb")
     assert node.sh(STACKS) == stock
-    assert node.opens("bob") == ALL_GPUS
+    outside_jobs = "opens; systemd-run --user --quiet --pipe opens"
+    assert node.run("bob", outside_jobs).splitlines() == [ALL_GPUS] * 2
     node.sh("gpu-adopt enable --yes")
+    assert_at_work(node)
+
+
+@pytest.mark.site(UNCONSTRAINED)
+def test_upgrade_and_removal_free_no_login_and_lock_nobody_out(debs, fresh):
+    node = fresh
+    stock = node.sh(STACKS)
+    node.sh(f"dpkg --install {DEBS}/*.deb && gpu-adopt enable --yes")
     enabled = node.sh(STACKS)
 
     job = node.job("alice")
@@ -91,6 +102,8 @@ def test_packages_are_installed_upgraded_and_removed_under_a_live_login(debs, fr
         assert node.sh(STACKS) == stock
         assert ask() == confined
         assert [node.opens(user) for user in ("root", "admin", "bob")] == [ALL_GPUS] * 3
+        # Neither the fence nor its call of a missing helper is left to stop a user's manager.
+        assert node.run("carol", "systemd-run --user --quiet --pipe opens") == ALL_GPUS
 
         node.cancel(job)
         node.until("! pgrep -u alice -x sh")
@@ -149,6 +162,4 @@ def test_clone_is_built_and_enabled_by_the_commands_of_the_readme(fresh):
     node.unpack(directory / "clone.tar")
     for command in on_node:
         node.sh(command)
-    node.job("alice")
-    assert node.opens("alice") == "nvidia0"
-    assert "no active jobs" in node.refusal("bob")
+    assert_at_work(node)

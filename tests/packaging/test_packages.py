@@ -95,6 +95,12 @@ def test_versions_agree(debs, rpms, usr):
     assert f"\n## {version}\n" in (SOURCE / "CHANGELOG.md").read_text()
 
 
+def test_readme_installs_every_library_that_the_build_needs():
+    control = (SOURCE / "packaging/debian/control").read_text()
+    named = re.search(r"^sudo apt install (.*)", (SOURCE / "README.md").read_text(), re.MULTILINE)[1]
+    assert set(re.findall(r"^ (lib\S+-dev)", control, re.MULTILINE)) == set(re.findall(r"lib\S+-dev", named))
+
+
 def test_selinux_module_is_compiled_for_both_domains_of_sshd(rpms):
     rules = run("bash", "-o", "pipefail", "-c", "rpm2cpio $0 | cpio --quiet -i --to-stdout '*.pp' | $1",
                 rpms["pam_gpu_adopt-selinux"], "/usr/libexec/selinux/hll/pp")
