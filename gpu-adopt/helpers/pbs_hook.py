@@ -13,7 +13,7 @@ event = pbs.event()
 if os.path.exists(HELPER):
     # At a launch, this script's parent is about to become the job's process.
     words = ["launch", event.job.id, str(os.getppid())] if event.type == pbs.EXECJOB_LAUNCH else ["begin", event.job.id]
-    helper = subprocess.Popen([HELPER] + words, stdout=subprocess.PIPE, env={}, universal_newlines=True)
+    helper = subprocess.Popen([HELPER] + words, stdout=subprocess.PIPE, env={"LANG": "C"}, universal_newlines=True)
     output = helper.communicate()[0]
     if helper.returncode:
         event.reject("gpu-adopt cannot confine job %s: %s" % (event.job.id, output.strip()))

@@ -104,7 +104,7 @@ int share_of_node(const struct job_file *file, const char *node, struct share *r
 		bool is_whole_host = host_is(vnode, node);
 
 		if (!host_is(strsep(&vnode, "["), node) &&
-		    !(paired && chunks && host_is(hosts.items[chunks - 1], node)))
+		    !(paired && chunks > 0 && chunks <= hosts.count && host_is(hosts.items[chunks - 1], node)))
 			continue;
 		found = true;
 		host_is_divided |= !is_whole_host;

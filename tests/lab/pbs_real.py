@@ -12,7 +12,7 @@ from pathlib import Path
 
 from image import CACHE, SUDO, SUITES, Image, host_mirror, step
 from node import Node
-from pbs import CGROUPS, HOME, HOOK_DIR, OURS, Cluster, as_user
+from pbs_cluster import CGROUPS, HOME, HOOK_DIR, OURS, Cluster, as_user
 
 INSTALLATION = os.environ.get("GPU_ADOPT_LAB_PBS", "")
 BIN = "/opt/pbs/bin"
@@ -85,7 +85,7 @@ class Real(Cluster):
         config["cgroup"]["memory"]["reserve_amount"] = "64MB"
         self.primary.write("/root/cgroups.json", json.dumps(config))
         self.qmgr(f"import hook {CGROUPS} application/x-config default /root/cgroups.json",
-                  *(f"set node node{n} resources_available.{amount}" for n in "12" for amount in ("ngpus=4", "ncpus=8")))
+                  "set node node1,node2 resources_available.ngpus=4,resources_available.ncpus=8")
         self.hooks = (OURS,)
         for node in (self.primary, self.node):
             node.enable()

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from node import ALL_GPUS
-from pbs import CGROUPS, HOME, OURS, StandIn, as_user
+from pbs_cluster import CGROUPS, HOME, OURS, StandIn, as_user
 from pbs_real import INSTALLATION, real_cluster
 
 HOG = "python3 -Sc 'bytearray(b\"x\") * (%d << 20)'"

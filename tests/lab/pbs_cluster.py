@@ -6,6 +6,7 @@ import struct
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import Any
 
 from node import Node
 
@@ -143,8 +144,8 @@ class StandIn(Cluster):
         self.node.sh(f"umask 77; base64 -d >'{path}.JC' && mv '{path}.JC' '{path}.JB'",
                      base64.b64encode(file.encode()).decode())
 
-    def change(self, job: str, **fields: int) -> None:
-        self.save(replace(self.files[job], **fields))  # type: ignore[arg-type]
+    def change(self, job: str, **fields: Any) -> None:
+        self.save(replace(self.files[job], **fields))
 
     def hook_dirs(self, job: str) -> list[str]:
         path = self.layout.format(id=job, number=job.partition(".")[0])
