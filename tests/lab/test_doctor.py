@@ -199,10 +199,11 @@ def test_slurm_runs_the_health_check_and_its_fixes_give_confined_logins(node):
     assert node.opens("alice") == "nvidia0"
 
 
-@pytest.mark.site(MIG)
+@pytest.mark.own_site
 def test_job_that_slurm_left_without_a_filter(node):
     if node.suite.slurm != (22, 5):
         pytest.skip("only 22.05 runs a job whose filter failed to load")
+    node.configure(MIG)
     node.job("alice")
     node.site = None
     cure(node, "slurm.job-unfiltered", "fault")
