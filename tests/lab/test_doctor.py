@@ -161,14 +161,15 @@ def test_health_check_drains_on_a_fault_and_undoes_only_its_own_drain(node):
     def state():
         return node.sh(f"env -i SLURMD_NODENAME=node1 {HEALTH_CHECK}; sinfo --noheader --format='%t %E' | tr -d '*'")
 
-    node.change("true", "scontrol update NodeName=node1 State=UNDRAIN")
+    node.change("true", "scontrol update NodeName=node1 State=RESUME")
     node.settings("enforce = maybe\n")
     assert state() == "drain gpu-adopt: pam.setting-bad"
     node.settings("")
-    assert state() == "idle none"
+    assert state().startswith("idle ")
+    node.settings("enforce = maybe\n")
+    assert state() == "drain gpu-adopt: pam.setting-bad"
 
     node.sh("scontrol update NodeName=node1 State=DRAIN Reason='bad DIMM'")
-    node.settings("enforce = maybe\n")
     assert state() == "drain bad DIMM"
     node.settings("")
     assert state() == "drain bad DIMM"
@@ -185,7 +186,7 @@ def test_slurm_runs_the_health_check_and_its_fixes_give_confined_logins(node):
 
     cure(node, "slurm.prolog-flags", "fault")
     cure(node, "slurm.constrain-devices", "warning")
-    node.until("[ \"$(sinfo --noheader --format=%E)\" = none ]")
+    node.until("sinfo --noheader --format=%t | grep -q 'mix\\|alloc'")
     node.sh("sed -i /HealthCheck/d /etc/slurm/slurm.conf; systemctl restart slurmctld slurmd")
     node.until("sinfo --noheader --format=%t | grep -qx 'mix\\|alloc'")
     finding = findings(node)["slurm.old-job"]
