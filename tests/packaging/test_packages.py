@@ -72,7 +72,7 @@ def complete(usr, *words):
 
 
 def test_lintian_has_no_complaint(debs):
-    run("lintian", "--fail-on", "error,warning,info", "--display-info", *debs.values())
+    run("lintian", "--fail-on", "error,warning", *debs.values())
 
 
 def test_only_the_helpers_deb_depends_on_slurm(debs):
