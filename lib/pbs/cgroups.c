@@ -148,7 +148,17 @@ static void share_hooks_cpuset(const struct cgroup *hooks, struct cgroup *top)
 		*top = parent;
 }
 
-/* In a hierarchy that the job has no use for, a login goes to the top, out of the user's slice. */
+/* Those in which a login would otherwise stay in the user's slice, or in which we follow it. */
+static bool needs_cgroup(const struct cgroup *hierarchy)
+{
+	static const char *const controllers[] = {"memory", "cpu", "pids", "blkio", "freezer"};
+
+	for (size_t i = 0; i < LENGTH(controllers); i++)
+		if (cgroup_has(hierarchy, controllers[i]))
+			return true;
+	return cgroup_bears_on_devices(hierarchy);
+}
+
 static int make_plan(const struct scheduler *scheduler, const struct job *job, struct plan *plan, struct error *error)
 {
 	struct cgroups *tops = &plan->of_job.keeper;
@@ -160,11 +170,10 @@ static int make_plan(const struct scheduler *scheduler, const struct job *job, s
 		return r;
 	FOR_EACH(top, tops) {
 		const struct cgroup *hooks = cgroups_find(&plan->hooks, top->controllers);
-		bool limits = plan->hooks.count == 0 && (cgroup_has(top, "memory") || cgroup_has(top, "cpu"));
 
 		if (hooks)
 			r = plan_in_hooks(hooks, plan);
-		else if (limits || cgroup_bears_on_devices(top) || cgroup_has(top, "freezer"))
+		else if (needs_cgroup(top))
 			r = plan_own(top, job, plan);
 		else if (plan->hooks.count > 0 && cgroup_has(top, "cpuset"))
 			share_hooks_cpuset(plan->hooks.items, top);

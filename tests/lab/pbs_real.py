@@ -55,13 +55,14 @@ def install(node: Node, archives: list[Path]) -> None:
     serves = int(node.number == 1)
     node.write("/etc/pbs.conf", f"PBS_EXEC=/opt/pbs\nPBS_HOME={HOME}\nPBS_SERVER=node1\nPBS_START_MOM=1\n"
                + "".join(f"PBS_START_{daemon}={serves}\n" for daemon in ("SERVER", "SCHED", "COMM")))
-    node.sh("""set -e
+    node.sh(f"""set -e
         ldconfig
         useradd --system --create-home --shell /bin/bash postgres
         install -d -o postgres /run/postgresql
         ln -sf /usr/lib/postgresql/15/bin/* /usr/bin/
         chmod 4755 /opt/pbs/sbin/pbs_iff /opt/pbs/sbin/pbs_rcp
         /opt/pbs/libexec/pbs_postinstall
+        echo '$usecp *:/dev /dev' >>{HOME}/mom_priv/config
         systemd-run -qu pbs -p Type=forking -p Delegate=yes -p RemainAfterExit=yes -p GuessMainPID=no \
             -p TimeoutStartSec=280 /opt/pbs/libexec/pbs_init.d start""")
 

@@ -66,7 +66,7 @@ def test_rank_over_plain_ssh_has_the_jobs_limits_gpus_and_end(pbs):
     assert pbs.output(job) == [job, gpus, "0", "137"]
     assert pbs.node.audit()["job"] == job
 
-    pbs.node.sh("pgrep -fx 'sleep 702'")
+    assert "user.slice" not in pbs.node.sh("cat /proc/$(pgrep -fx 'sleep 702')/cgroup")
     pbs.delete(job)
     await_end(pbs.node, "sleep 702")
     assert "no active jobs" in pbs.node.refusal("alice")
