@@ -12,6 +12,7 @@ fuzz_lib = static_library(
 foreach name, runs : {
   'allocation': 400000,
   'cgroup_text': 240000,
+  'choosing': 80000,
   'hostlist': 80000,
   'pam_stack': 8000,
   'pbs_job_file': 60000,
@@ -28,6 +29,7 @@ foreach name, runs : {
     link_args: [sanitize, '-fsanitize=fuzzer'],
     include_directories: includes,
     link_with: fuzz_lib,
+    dependencies: systemd,
   )
   test(
     'fuzz_' + name, find_program('run.sh'),

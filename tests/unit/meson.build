@@ -32,6 +32,7 @@ foreach name, helpers : {
   test('test_' + name, executable('test_' + name, 'test_' + name + '.c', helpers, dependencies: in_image), timeout: 120)
 endforeach
 
+subdir('login')
 subdir('module')
 subdir('pam')
 subdir('doctor')
