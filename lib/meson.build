@@ -8,6 +8,7 @@ lib_sources = files(
   'base/lock.c',
   'base/process.c',
   'base/program.c',
+  'base/range.c',
   'base/text.c',
   'cgroup/cgroup.c',
   'cgroup/filter.c',

@@ -5,8 +5,8 @@
 
 #include "base/cleanup.h"
 
-#define FILE_MAX (1 << 20)
-#define FILES_MAX 256
+#define MEBIBYTES_MAX 16
+#define FILES_MAX 16384
 #define DEPTH_MAX 16 /* sshd's own */
 #define BLANKS " \t\r\f"
 
@@ -15,9 +15,25 @@ struct search {
 	const char *const *keywords;
 	struct sshd_value *found;
 	unsigned files, depth;
+	size_t bytes;
 };
 
 static int read_file(struct search *search, const char *path);
+
+static int fail(const struct search *search, const char *path, int code)
+{
+	struct sshd_value *found = search->found;
+
+	(void)TEXT_COPY(found->file, path);
+	if (search->depth > DEPTH_MAX)
+		(void)TEXT_FORMAT(found->text, "includes nest over %d deep; does a file include itself?", DEPTH_MAX);
+	else if (code == -EFBIG)
+		(void)TEXT_FORMAT(found->text, "sshd_config and its includes may be %d files, of %d MiB together",
+				  FILES_MAX, MEBIBYTES_MAX);
+	else
+		(void)TEXT_COPY(found->text, strerror(-code));
+	return code;
+}
 
 static int include(struct search *search, char *patterns)
 {
@@ -28,11 +44,12 @@ static int include(struct search *search, char *patterns)
 		char dir[PATH_SIZE];
 
 		(void)TEXT_FORMAT(dir, "%s%s%s", search->root, *pattern == '/' ? "" : "/etc/ssh/", pattern);
-		r = paths_matching(&paths, "%s", dir);
+		if (paths_matching(&paths, "%s", dir) < 0)
+			return fail(search, dir, -ENOMEM);
 		/* A directory that is closed to the caller looks empty to glob(3). */
 		path_to_parent(dir);
 		if (access(dir, R_OK) < 0 && errno == EACCES)
-			return -EACCES;
+			return fail(search, dir, -EACCES);
 		FOR_EACH(path, &paths)
 			if (r == 0)
 				r = read_file(search, *path);
@@ -77,10 +94,11 @@ static int read_file(struct search *search, const char *path)
 	CLEANUP(free_text) char *text = NULL;
 
 	if (++search->files > FILES_MAX || search->depth > DEPTH_MAX)
-		return -ELOOP;
-	int r = (int)file_read(path, FILE_MAX, &text);
+		return fail(search, path, -EFBIG);
+	int r = (int)file_read(path, (MEBIBYTES_MAX << 20) - search->bytes, &text);
 	if (r < 0)
-		return r;
+		return fail(search, path, r);
+	search->bytes += (size_t)r;
 	search->depth++;
 	r = parse(search, path, text);
 	search->depth--;
@@ -89,10 +107,11 @@ static int read_file(struct search *search, const char *path)
 
 int sshd_config_find(const char *root, const char *const keywords[], struct sshd_value *ret)
 {
+	struct search search = {.root = root, .keywords = keywords, .found = ret};
 	char path[PATH_SIZE];
 	int r = TEXT_FORMAT(path, "%s" SSHD_CONFIG, root);
 
-	return r < 0 ? r : read_file(&(struct search){.root = root, .keywords = keywords, .found = ret}, path);
+	return r < 0 ? fail(&search, path, r) : read_file(&search, path);
 }
 
 int sshd_config_parse(const char *root, const char *path, char *text, const char *const keywords[],

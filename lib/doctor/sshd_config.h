@@ -13,7 +13,8 @@ struct sshd_value {
 
 /*
  * The first value that one of the NULL-terminated keywords has outside Match blocks, as sshd takes it.
- * 1 if there is one, 0 if not, or a negative errno if a file that could hold it cannot be read.
+ * 1 if there is one, 0 if not, or a negative errno if a file that could hold it cannot be read. `file` then names
+ * that file, and `text` says why.
  */
 int sshd_config_find(const char *root, const char *const keywords[], struct sshd_value *ret);
 

@@ -1,10 +1,11 @@
 #include "gpu/inventory.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+
+#include "base/range.h"
 
 void devices_free(struct devices *devices)
 {
@@ -117,20 +118,14 @@ struct gpu *inventory_find(const struct inventory *inventory, uint64_t index)
 
 int inventory_hold(struct inventory *inventory, const char *indices, struct error *error)
 {
-	for (const char *p = indices; *p; p += *p == ',') {
-		uint64_t first = 0, last;
-		int r = text_take_number(&p, INT_MAX, &first);
+	struct range range;
 
-		last = first;
-		if (r == 0 && *p == '-') {
-			p++;
-			r = text_take_number(&p, INT_MAX, &last);
-		}
-		if (r < 0 || last < first || (*p && *p != ','))
+	for (const char *p = indices; *p;) {
+		if (range_take(&p, &range) < 0)
 			return error_set(error, EINVAL, "\"%s\" is not a list of GPUs such as 0,2-3", indices);
 		if (*inventory->doubt.text)
 			return error_set(error, ENODATA, "%s", inventory->doubt.text);
-		for (uint64_t index = first; index <= last; index++) {
+		for (uint64_t index = range.first; index <= range.last; index++) {
 			struct gpu *gpu = inventory_find(inventory, index);
 
 			if (!gpu)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/range.h"
 #include "cgroup/filter.h"
 #include "cgroup/probe.h"
 #include "cgroup/tree.h"
@@ -105,14 +106,8 @@ static unsigned count_cpus(const char *list)
 {
 	unsigned count = 0;
 
-	for (uint64_t first, last; text_take_number(&list, UINT16_MAX, &first) == 0; list += *list == ',') {
-		last = first;
-		if (*list == '-') {
-			list++;
-			(void)text_take_number(&list, UINT16_MAX, &last);
-		}
-		count += (unsigned)(last - first + 1);
-	}
+	for (struct range range; range_take(&list, &range) == 0;)
+		count += (unsigned)range_size(&range);
 	return count;
 }
 

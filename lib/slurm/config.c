@@ -7,8 +7,8 @@
 #include "base/cleanup.h"
 #include "slurm/hostlist.h"
 
-#define FILE_MAX (64 << 20)
-#define FILES_MAX 1024
+#define MEBIBYTES_MAX 32
+#define INCLUDES_MAX 16384
 #define DEPTH_MAX 16
 #define BLANKS " \t\r\v\f"
 
@@ -29,10 +29,10 @@ int config_node_position(const struct config_line *line, const char *key, const 
 	const char *list = config_value(line, key);
 	int r = list ? hostlist_find(list, name) : -ENOENT;
 
-	if (r < 0 && r != -ENOENT)
-		return error_set(error, r, "%s=%.80s is %s", key, list,
-				 r == -E2BIG ? "too long a list" : "no valid list");
-	return r;
+	if (r == -E2BIG)
+		return error_set(error, r, "%s=%.80s is too long a list: a range may span %d names, and a list %d", key,
+				 list, HOSTLIST_RANGE_MAX, HOSTLIST_NAMES_MAX);
+	return r < 0 && r != -ENOENT ? error_set(error, r, "%s=%.80s is no valid list", key, list) : r;
 }
 
 /* Takes the next logical line from *rest, in place: comments go first, then continued lines are joined. */
@@ -102,6 +102,9 @@ static int include(struct config_reader *reader, char *name, unsigned depth, str
 
 	name += strspn(name, BLANKS);
 	name[strcspn(name, BLANKS)] = '\0';
+	/* Slurm expands no pattern. It warns, and reads none of the files. */
+	if (strchr(name, '*'))
+		return 0;
 	if (*name != '/')
 		r = TEXT_FORMAT(path, "%.*s", (int)(path_name(reader->slurm_conf) - reader->slurm_conf),
 				reader->slurm_conf);
@@ -109,9 +112,10 @@ static int include(struct config_reader *reader, char *name, unsigned depth, str
 		r = TEXT_APPEND(path, "%.*s%s", (int)(mark - name), name, reader->cluster);
 	if (r < 0 || TEXT_APPEND(path, "%s", name) < 0)
 		return error_set(error, ENAMETOOLONG, "the included file's name is too long");
-	if (depth >= DEPTH_MAX || reader->files_read >= FILES_MAX)
-		return error_set(error, ELOOP, "includes nest over %d deep or number over %d; is there a loop?",
-				 DEPTH_MAX, FILES_MAX);
+	if (depth >= DEPTH_MAX)
+		return error_set(error, ELOOP, "includes nest over %d deep; does a file include itself?", DEPTH_MAX);
+	if (++reader->includes > INCLUDES_MAX)
+		return error_set(error, E2BIG, "there are over %d includes", INCLUDES_MAX);
 	return read_file(reader, path, depth + 1, error);
 }
 
@@ -167,17 +171,22 @@ static int read_file(struct config_reader *reader, const char *path, unsigned de
 	CLEANUP(free_text) char *text = NULL;
 	char full[PATH_SIZE];
 
-	reader->files_read++;
 	int r = TEXT_FORMAT(full, "%s%s", reader->root, path);
 	if (r == 0)
-		r = (int)file_read(full, FILE_MAX, &text);
+		r = (int)file_read(full, (MEBIBYTES_MAX << 20) - reader->bytes, &text);
+	if (r == -EFBIG)
+		return error_set(error, r, "cannot read %s: a file and its includes may have %d MiB together", full,
+				 MEBIBYTES_MAX);
 	if (r < 0)
 		return error_system(error, r, "cannot read %s", full);
+	reader->bytes += (size_t)r;
 	return parse(reader, full, text, depth, error);
 }
 
 int config_read(struct config_reader *reader, const char *path, struct error *error)
 {
+	reader->includes = 0;
+	reader->bytes = 0;
 	return read_file(reader, path, 0, error);
 }
 
@@ -190,9 +199,4 @@ int config_read_beside(struct config_reader *reader, const char *name, struct er
 	if (TEXT_APPEND(path, "/%s", name) < 0 || !file_exists(path))
 		return 0;
 	return config_read(reader, path + strlen(reader->root), error);
-}
-
-int config_parse(struct config_reader *reader, const char *path, char *text, struct error *error)
-{
-	return parse(reader, path, text, 0, error);
 }

@@ -22,7 +22,10 @@ struct config_reader {
 	char cluster[64];       /* for %c in an include; taken from ClusterName when that goes by */
 	config_handler *handle;
 	void *context;
-	unsigned files_read;
+
+	/* What the file that was asked for has taken so far, with all that it includes */
+	unsigned includes;
+	size_t bytes;
 
 	/* Where the line that is being handled stands */
 	const char *file; /* with the root */
@@ -34,9 +37,6 @@ int config_read(struct config_reader *reader, const char *path, struct error *er
 
 /* The same for a file beside slurm.conf, which need not exist. */
 int config_read_beside(struct config_reader *reader, const char *name, struct error *error);
-
-/* The same for text in memory, which is cut up. */
-int config_parse(struct config_reader *reader, const char *path, char *text, struct error *error);
 
 /* The last value of a key on the line, or NULL. */
 const char *config_value(const struct config_line *line, const char *key);

@@ -8,11 +8,14 @@
 #include "slurm/config.h"
 #include "slurm/hostlist.h"
 
+#define FILES_MAX 4096
+
 struct reading {
 	const struct scheduler *scheduler;
 	struct gres_conf *conf;
 	char default_gres[2048], node_gres[2048];
 	bool local_lines; /* which of the two passes over gres.conf this is */
+	size_t files;     /* of all the node's resources */
 };
 
 void gres_conf_free(struct gres_conf *conf)
@@ -151,11 +154,15 @@ static int note_resource(const struct config_line *line, void *context, struct e
 	/* Shards and MPS only divide the GPUs, and are numbered by them. */
 	if (!name || !files || text_equal_nocase(name, "shard") || text_equal_nocase(name, "mps"))
 		return 0;
-	r = hostlist_expand(files, GPUS_MAX, &paths);
+	r = hostlist_expand(files, FILES_MAX - reading->files, &paths);
+	reading->files += paths.count;
 	if (r == 0)
 		r = add_files(reading, line, &paths, text_equal_nocase(name, "gpu"), together);
-	if (r == -EINVAL || r == -E2BIG)
-		return error_set(error, r, "%.80s is no list of at most %d files", files, GPUS_MAX);
+	if (r == -E2BIG)
+		return error_set(error, r, "%.80s is too many files: a node may have %d GPUs, and %d files in all",
+				 files, GPUS_MAX, FILES_MAX);
+	if (r == -EINVAL)
+		return error_set(error, r, "%.80s is no valid list of files", files);
 	return r < 0 ? error_system(error, r, "%.80s", files) : 0;
 }
 

@@ -1,7 +1,10 @@
-/* libFuzzer target: slurm.conf, a line "--", then gres.conf. Whatever they say, a job with no GPU opens none. */
+/*
+ * libFuzzer target: slurm.conf, a line "--", then gres.conf, which serves as cgroup.conf too.
+ * Whatever they say, a job with no GPU opens none.
+ */
 #include "fuzz.h"
 #include "gpu/access.h"
-#include "scheduler/scheduler.h"
+#include "slurm/site.h"
 
 static void put_gpus(void)
 {
@@ -24,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *divide = strstr(text, "\n--\n"), *gres_conf = divide ? divide + strlen("\n--\n") : "";
 	struct scheduler scheduler;
 	struct error error;
+	struct site site;
 
 	/* A path must not lead out of the scratch directory. */
 	if (strstr(text, "..") || strstr(text, ".\\"))
@@ -31,8 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	put_gpus();
 	fuzz_put("/etc/slurm/slurm.conf", text, divide ? (size_t)(divide - text) : strlen(text));
 	fuzz_put("/etc/slurm/gres.conf", gres_conf, strlen(gres_conf));
-	if (scheduler_open(&scheduler, &(struct scheduler_options){fuzz_root(), "n1", .config = ""}, &error) < 0 ||
-	    scheduler_inventory(&scheduler, &inventory, &error) < 0 || gpus_rules(&inventory, &rules, &error) < 0)
+	fuzz_put("/etc/slurm/cgroup.conf", gres_conf, strlen(gres_conf));
+	if (scheduler_open(&scheduler, &(struct scheduler_options){fuzz_root(), "n1", .config = ""}, &error) < 0)
+		return 0;
+	(void)site_read(&scheduler, &site, &error);
+	if (scheduler_inventory(&scheduler, &inventory, &error) < 0 || gpus_rules(&inventory, &rules, &error) < 0)
 		return 0;
 
 	FOR_EACH(gpu, &inventory.gpus) {

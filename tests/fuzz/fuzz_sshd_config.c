@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	fuzz_put(SSHD_CONFIG, data, size);
 	int r = sshd_config_find(fuzz_root(), (const char *[]){"UsePAM", NULL}, &value);
-	require((r > 0) == (value.line > 0));
+	require((r > 0) == (value.line > 0) && (r >= 0 || (*value.file && *value.text)));
 	return 0;
 }

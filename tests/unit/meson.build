@@ -24,6 +24,7 @@ foreach name, helpers : {
   'filter': [],
   'gpu_access': ['node.c'],
   'gpu_numbers': ['node.c'],
+  'limits': [],
   'record': [],
   'settings': [],
   'slurm_config': [],

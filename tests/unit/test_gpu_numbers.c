@@ -160,7 +160,7 @@ TEST(test_broken_gres_conf_is_an_error_with_its_line)
 
 	put_slurm("gpu:1", "\nName=gpu File=/dev/nvidia[0-999999999]\n");
 	assert_int_equal(inventory_read(&inventory, &error), -E2BIG);
-	assert_contains(error.text, "gres.conf:2: /dev/nvidia[0-999999999] is no list of at most 1024 files");
+	assert_contains(error.text, "gres.conf:2: /dev/nvidia[0-999999999] is too many files");
 }
 
 int main(void)

@@ -60,6 +60,17 @@ TEST(test_host_is_found_by_its_exact_name)
 	assert_int_equal(hostlist_find("login,gpu[01-10]", "gpu03"), 3);
 	assert_int_equal(hostlist_find("gpu[01-10]", "gpu3"), -ENOENT);
 	assert_int_equal(hostlist_find("gpu[01-10]", "gpu0"), -ENOENT);
+	assert_int_equal(hostlist_find("gpu[1-10]", "gpu03"), -ENOENT);
+	assert_int_equal(hostlist_find("n[1-12][0-9]0", "n1230"), 113);
+}
+
+TEST(test_host_at_a_position_needs_no_expansion)
+{
+	char name[16];
+
+	assert_ok(hostlist_at("login,r[1-1000]n[000-999]", 1000000, name, sizeof(name)));
+	assert_string_equal(name, "r1000n999");
+	assert_int_equal(hostlist_at("login,r[1-1000]n[000-999]", 1000001, name, sizeof(name)), -ENOENT);
 }
 
 TEST(test_bad_and_endless_host_lists_are_refused)
@@ -110,6 +121,12 @@ TEST(test_includes_nest_and_are_relative_to_slurm_conf)
 	assert_reads("ClusterName=HPC\nINCLUDE /shared/%c.conf\nC=3\n", "ClusterName=<HPC>;A=<1>;B=<2>;C=<3>;");
 }
 
+TEST(test_include_of_a_pattern_is_passed_over)
+{
+	put("/etc/slurm/conf.d/more.conf", "B=2\n");
+	assert_reads("Include conf.d/*.conf\nA=1\n", "A=<1>;");
+}
+
 TEST(test_missing_and_looping_includes_name_their_line)
 {
 	assert_int_equal(read_text("A=1\nInclude gone.conf\n"), -ENOENT);
@@ -138,6 +155,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_IMAGE(test_host_lists_expand_in_order_and_keep_padding),
 		IN_IMAGE(test_host_is_found_by_its_exact_name),
+		IN_IMAGE(test_host_at_a_position_needs_no_expansion),
 		IN_IMAGE(test_bad_and_endless_host_lists_are_refused),
 		IN_IMAGE(test_pairs_may_have_blanks_quotes_and_operators),
 		IN_IMAGE(test_keys_ignore_case_and_the_last_wins),
@@ -145,6 +163,7 @@ int main(void)
 		IN_IMAGE(test_continued_lines_are_joined_with_nothing_between),
 		IN_IMAGE(test_windows_line_ends_are_read),
 		IN_IMAGE(test_includes_nest_and_are_relative_to_slurm_conf),
+		IN_IMAGE(test_include_of_a_pattern_is_passed_over),
 		IN_IMAGE(test_missing_and_looping_includes_name_their_line),
 		IN_IMAGE(test_first_bad_line_is_named_and_the_rest_is_read),
 		IN_IMAGE(test_spool_directory_is_found_for_the_node),
