@@ -1,6 +1,6 @@
 project(
   'pam_gpu_adopt', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>= 0.56',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
 )

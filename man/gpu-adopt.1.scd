@@ -159,6 +159,19 @@ it ends, whatever it left running is killed.
 *2*
 	Bad usage.
 
+# FILES
+
+These are in _/usr/libexec/gpu-adopt_, and all are optional.
+
+_slurm-hook_
+	For Slurm's *Prolog*, *TaskProlog* and *Epilog*. It confines the jobs themselves where Slurm does not.
+
+_pbs-hook.qmgr_
+	Input for *qmgr* that installs the like hook for PBS.
+
+_health-check_
+	For Slurm's *HealthCheckProgram*. It drains the node while *doctor* finds a fault.
+
 # EXAMPLES
 
 Turn the module on, and check the node:

@@ -15,7 +15,8 @@ case, values may be quoted, and lists are separated by commas or blanks. It must
 else, and be at most 64 KiB.
 
 Each key is also an argument of *pam_gpu_adopt*(8), such as *exempt=ondemand*, which wins over the file.
-*gpu-adopt*(1) and the helper programs read only the file.
+The fence, *gpu-adopt enable* and *gpu-adopt doctor* also heed the arguments in sshd's stack. The other commands and the
+hooks read only the file.
 
 An unknown key is logged and ignored. A bad value refuses ordinary users with its file and line. *gpu-adopt doctor*
 reports both.
@@ -27,7 +28,8 @@ reports both.
 	*gpu-adopt enable* after a change.
 
 *exempt* = _users and groups_
-	Never adopted, refused or fenced. *@*_name_ is only a group. A list costs each login a group look-up.
+	Never adopted, refused or fenced. *@*_name_ is only a group. A list costs each login a group look-up. Run
+	*gpu-adopt enable* after a change.
 
 *enforce* = *yes*|*no*
 	*no* logs what would happen and changes nothing. The default is *yes*. Run *gpu-adopt enable* after a change.
@@ -70,7 +72,8 @@ These keep their meanings. The first value is the default.
 	*ignore* leaves a user with no job to the rest of the PAM stack.
 
 *action_unknown* = *newest*|*allow*|*deny*
-	For a user with several jobs. *newest* takes the one in use, else the newest, and *allow* admits them unconfined.
+	For a user with several jobs, if neither *gpu-adopt connect*, the connection's source nor *gpu-adopt use* names one.
+	*newest* takes the one in use, else the newest, and *allow* admits them unconfined.
 
 *action_adopt_failure* = *deny*|*allow*
 	*allow* admits a login that could not be confined. It is pam_slurm_adopt's default.

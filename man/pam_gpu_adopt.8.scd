@@ -22,7 +22,9 @@ Root and the system accounts of _/etc/passwd_ pass untouched. Members of *admins
 otherwise admitted unconfined.
 
 Let *gpu-adopt enable* write the lines, and *gpu-adopt doctor* check them. pam_systemd stays in the stack. Slurm needs
-*PrologFlags=Contain* and *ProctrackType=proctrack/cgroup*.
+*PrologFlags=Contain* and *ProctrackType=proctrack/cgroup*. PBS needs no setting.
+
+What ordinary users start outside their jobs opens no GPU and has a small budget. See THE FENCE in *gpu-adopt.conf*(5).
 
 # OPTIONS
 
@@ -62,7 +64,8 @@ PAM_USER_UNKNOWN
 
 # ENVIRONMENT
 
-The module reads no variable. A confined login gets these:
+The module reads nothing from its caller's environment. It takes sshd's *SSH_CONNECTION* from PAM's, as a hint to the
+job that the connection comes from. A confined login gets these:
 
 *SLURM_JOB_ID* or *PBS_JOBID*
 	The job.
@@ -82,7 +85,10 @@ _/etc/security/gpu-adopt.conf_
 	The settings.
 
 _/run/gpu-adopt_
-	A record and a runtime directory for each job that has had a login.
+	A record of each job that has had a login, and the choices of *gpu-adopt use*.
+
+_/run/gpu-adopt/users/UID/JOB_
+	A job's runtime directory.
 
 _/usr/libexec/gpu-adopt_
 	The helper programs. None is setuid.

@@ -12,7 +12,7 @@
 %endif
 
 Name:           pam_gpu_adopt
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        PAM module that confines SSH logins to the user's job and its GPUs
 License:        MIT
@@ -125,5 +125,5 @@ fi
 %{policy}
 
 %changelog
-* Sat Jan 02 2027 The pam_gpu_adopt authors - 0.1.0-1
-- The first release
+* Mon Jan 04 2027 The pam_gpu_adopt authors - 0.2.0-1
+- The first packaged release
