@@ -61,6 +61,7 @@ lib_sources = files(
   'slurm/jobs.c',
   'slurm/node.c',
   'slurm/query.c',
+  'slurm/round.c',
   'slurm/site.c',
   'slurm/stepd.c',
   'slurm/steps.c',

@@ -1,5 +1,6 @@
 /* watch-job JOB NODE SLURM_CONF: sleeps until one run of a job is over, then cleans up after it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <syslog.h>
 
@@ -16,6 +17,27 @@
 #define VANISHED_MILLISECONDS 10000
 #define UNSEEN_MILLISECONDS (60 * 60 * 1000)
 
+static int own_procs = -1;
+
+/*
+ * The first move between cgroups after a quiet spell waits for an RCU grace period, some 20 ms, and those that follow
+ * it closely do not. So we move to where we are, and that wait passes while the login is still on its way.
+ */
+static void take_on_wait(int number)
+{
+	const int before = errno;
+
+	(void)number;
+	(void)!write(own_procs, "0", 1);
+	errno = before;
+}
+
+static void expect_logins(const struct cgroup *own)
+{
+	own_procs = attribute_open(own->dir, "cgroup.procs", O_WRONLY);
+	sigaction(LOGIN_SIGNAL, &(struct sigaction){.sa_handler = take_on_wait, .sa_flags = SA_RESTART}, NULL);
+}
+
 /* Leaves the login's or the job's cgroups, whose end would be ours too. */
 static void stand_aside(void)
 {
@@ -31,6 +53,8 @@ static void stand_aside(void)
 			r = cgroup_make_own(cgroup, "watchers", &own, &error);
 		if (r == 0 && !text_equal(own.path, cgroup->path))
 			r = cgroup_move(&own, 0, &error);
+		if (r == 0 && cgroup_is_v2(&own))
+			expect_logins(&own);
 	}
 	if (r < 0)
 		syslog(LOG_WARNING, "%s", error.text);
@@ -57,6 +81,15 @@ static int look_for_job(const struct scheduler_options *options, struct schedule
 	return job ? 0 : -ENOENT;
 }
 
+static void have_owner_remembered(struct scheduler scheduler, uid_t uid)
+{
+	CLEANUP(jobs_free) struct jobs jobs = {0};
+	struct error unused;
+
+	scheduler.options.only_job = NULL;
+	(void)scheduler_find_jobs(&scheduler, uid, deadline_in(WORK_MILLISECONDS), &jobs, &unused);
+}
+
 /* After a Prolog: waits for the job to run, and prepares it so that its first login need not. */
 static void see_job_started(const struct scheduler_options *options, struct record *record)
 {
@@ -77,6 +110,7 @@ static void see_job_started(const struct scheduler_options *options, struct reco
 		if (prepare_job(&scheduler, &job, deadline_in(WORK_MILLISECONDS), &error) < 0)
 			syslog(LOG_WARNING, "cannot prepare job %s for logins: %s", job.id, error.text);
 		record->job = job;
+		have_owner_remembered(scheduler, job.uid);
 		/* Of the cgroups made ahead of the scheduler, the one that it took is busy. */
 		FOR_EACH(cgroup, &record->hook_made)
 			if (!cgroup->ours)

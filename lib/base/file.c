@@ -54,7 +54,7 @@ ssize_t file_read(const char *path, size_t max, char **ret)
 	return fd_read_all(fd, max, (struct deadline){0}, ret);
 }
 
-static int attribute_open(const char *dir, const char *name, int flags)
+int attribute_open(const char *dir, const char *name, int flags)
 {
 	char path[PATH_SIZE];
 

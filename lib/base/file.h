@@ -17,6 +17,8 @@ ssize_t fd_read_all(int fd, size_t max, struct deadline deadline, char **ret);
 /* The same for a regular file; -EINVAL for any other kind. */
 ssize_t file_read(const char *path, size_t max, char **ret);
 
+int attribute_open(const char *dir, const char *name, int flags);
+
 /* Reads a kernel attribute, dir/name, without its final newline. */
 int attribute_read(const char *dir, const char *name, char *buffer, size_t size);
 

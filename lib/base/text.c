@@ -36,6 +36,15 @@ int text_append(char *buffer, size_t size, const char *format, ...)
 	return r;
 }
 
+int text_copy(char *buffer, size_t size, const char *text)
+{
+	const size_t length = strnlen(text, size - 1);
+
+	memcpy(buffer, text, length);
+	buffer[length] = '\0';
+	return text[length] ? -ENAMETOOLONG : 0;
+}
+
 bool text_equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

@@ -9,11 +9,12 @@
 
 int text_format(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);
 int text_append(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);
+int text_copy(char *buffer, size_t size, const char *text);
 
 /* The same for an array. */
 #define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
-#define TEXT_COPY(array, text) text_format(array, sizeof(array), "%s", text)
+#define TEXT_COPY(array, text) text_copy(array, sizeof(array), text)
 
 bool text_equal(const char *a, const char *b);
 bool text_equal_nocase(const char *a, const char *b);

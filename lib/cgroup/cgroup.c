@@ -6,7 +6,6 @@
 
 #include "base/cleanup.h"
 
-#define MOUNTINFO_MAX (64 << 20)
 #define CGROUP_LIST_MAX (64 << 10)
 
 int cgroups_add(struct cgroups *cgroups, const struct cgroup *cgroup)
@@ -111,16 +110,29 @@ static void resolve_in_mount(struct cgroups *cgroups, char *line)
 	}
 }
 
-void cgroups_resolve(struct cgroups *cgroups, char *mountinfo)
+static bool is_resolved(const struct cgroups *cgroups)
 {
-	size_t kept = 0;
+	FOR_EACH(cgroup, cgroups)
+		if (!*cgroup->dir)
+			return false;
+	return true;
+}
 
-	for (char *line; (line = text_next(&mountinfo, "\n"));)
-		resolve_in_mount(cgroups, line);
+int cgroups_resolve(struct cgroups *cgroups, FILE *mountinfo)
+{
+	CLEANUP(free_text) char *line = NULL;
+	size_t size = 0, kept = 0;
+
+	/* The cgroups were mounted early, and a busy node has hundreds of mounts after them. */
+	while (!is_resolved(cgroups) && getline(&line, &size, mountinfo) >= 0)
+		resolve_in_mount(cgroups, text_trim(line));
+	if (!is_resolved(cgroups) && !feof(mountinfo))
+		return -EIO;
 	FOR_EACH(cgroup, cgroups)
 		if (*cgroup->dir)
 			cgroups->items[kept++] = *cgroup;
 	cgroups->count = kept;
+	return 0;
 }
 
 static int read_membership(pid_t pid, struct cgroups *ret, struct error *error)
@@ -138,16 +150,13 @@ static int read_membership(pid_t pid, struct cgroups *ret, struct error *error)
 
 int cgroups_of_process(pid_t pid, struct cgroups *ret, struct error *error)
 {
-	CLEANUP(free_text) char *mountinfo = NULL;
 	int r = read_membership(pid, ret, error);
 
 	if (r < 0)
 		return r;
-	r = (int)file_read("/proc/self/mountinfo", MOUNTINFO_MAX, &mountinfo);
-	if (r < 0)
-		return error_system(error, r, "cannot read /proc/self/mountinfo");
-	cgroups_resolve(ret, mountinfo);
-	return 0;
+	CLEANUP(close_file) FILE *mountinfo = fopen("/proc/self/mountinfo", "re");
+	r = mountinfo ? cgroups_resolve(ret, mountinfo) : -errno;
+	return r < 0 ? error_system(error, r, "cannot read /proc/self/mountinfo") : 0;
 }
 
 bool cgroup_has(const struct cgroup *cgroup, const char *controller)

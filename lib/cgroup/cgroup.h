@@ -1,6 +1,8 @@
 /* Control groups. A process is in one cgroup of each hierarchy: one in all on v2, about a dozen on v1. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -29,8 +31,8 @@ int cgroups_of_process(pid_t pid, struct cgroups *ret, struct error *error);
 /* The same from the text of /proc/PID/cgroup, which is cut up. `dir` stays empty. */
 int cgroups_parse(char *text, struct cgroups *ret);
 
-/* Fills in `dir` from the text of a mountinfo file, which is cut up, and drops what is not mounted. */
-void cgroups_resolve(struct cgroups *cgroups, char *mountinfo);
+/* Fills in `dir` from a mountinfo file, and drops what is not mounted. */
+int cgroups_resolve(struct cgroups *cgroups, FILE *mountinfo);
 
 /* The entry in the v1 hierarchy that has this controller, or for "" in the v2 hierarchy. */
 struct cgroup *cgroups_find(const struct cgroups *cgroups, const char *controller);

@@ -19,7 +19,7 @@ static int obtain_record(struct login *login, struct error *error)
 	CLEANUP(free_text) char *output = NULL;
 	char milliseconds[16];
 
-	if (record_read(login->job.id, &login->record) == 0 && record_is_ready(&login->record, &login->job))
+	if (login_is_prepared(login))
 		return 0;
 
 	int left = deadline_left(login->deadline) - MOVE_MILLISECONDS;
@@ -42,13 +42,14 @@ static int move_and_verify(struct login *login, struct job_extras *extras, struc
 
 	if (cgroups_frozen(&record->logins))
 		return error_set(error, EBUSY, "the job has just been suspended");
-	int r = scheduler_adopt(&login->scheduler, &login->job, login->deadline, extras, error);
-	if (r == 0)
-		r = cgroups_enter(&record->logins, error);
+	int r = scheduler_adopt(&login->scheduler, &login->job, &record->logins, login->deadline, extras, error);
 
 	/* slurmstepd reports success even when the move failed, so ask the kernel. */
-	if (r == 0)
-		r = cgroups_verify(&record->logins, 0, error);
+	if (r == 0 && cgroups_verify(&record->logins, 0, error) < 0) {
+		r = cgroups_enter(&record->logins, error);
+		if (r == 0)
+			r = cgroups_verify(&record->logins, 0, error);
+	}
 	return r < 0 ? r : probe_verify(&record->closed, error);
 }
 
@@ -128,6 +129,8 @@ int login_adopt(struct login *login, struct error *error)
 		r = furnish(login, &extras, error);
 	if (r == 0)
 		return 0;
+	if (login->job.state != JOB_RUNNING)
+		return login_refuse_job(login, &login->job, error);
 
 	login->obstacle = OBSTACLE_ENFORCEMENT;
 	return error_set(error, r, "could not confine this login to job %s: %s\nTry again; if it lasts, tell an admin.",

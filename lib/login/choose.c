@@ -11,6 +11,12 @@
 
 #define STARTING_MILLISECONDS 3000
 
+/* An early look needs no choice, unless that might refuse. */
+static bool must_choose(const struct login *login)
+{
+	return login->is_final || login->settings->action_unknown != ACTION_NEWEST;
+}
+
 /* The newest of the jobs in the best state, or NULL. One that is surely the user's comes before one that may be. */
 static const struct job *best_job(const struct jobs *jobs)
 {
@@ -20,6 +26,42 @@ static const struct job *best_job(const struct jobs *jobs)
 		if (!best || best->uid == ANY_USER || (job->uid != ANY_USER && job->state <= best->state))
 			best = job;
 	return best;
+}
+
+bool login_is_prepared(struct login *login)
+{
+	if (!login->is_prepared || !job_is_same_run(&login->record.job, &login->job))
+		login->is_prepared =
+			record_read(login->job.id, &login->record) == 0 && record_is_ready(&login->record, &login->job);
+	return login->is_prepared;
+}
+
+/*
+ * The usual login is into a job that an earlier one has prepared, and has nothing to choose. It takes the job from its
+ * record and leaves out a round of questions, since the scheduler is asked when the login is adopted.
+ */
+static bool recall_job(struct login *login, struct jobs *jobs)
+{
+	const struct settings *settings = login->settings;
+	CLEANUP(strings_free) struct strings ids = {0};
+	struct record *record = &login->record;
+
+	/* Under these, a job that is found to be ending only in the session phase would not stop the login. */
+	if (!settings->enforce || settings->action_no_jobs != ACTION_DENY)
+		return false;
+	if (scheduler_recall_jobs(&login->scheduler, login->account->pw_uid, &ids) < 0 ||
+	    (ids.count > 1 && must_choose(login)))
+		return false;
+	FOR_EACH(id, &ids) {
+		const struct job *job = &record->job;
+
+		if (record_read(*id, record) == 0 && job->uid == login->account->pw_uid && *job->address &&
+		    record_is_ready(record, job) && process_lives(job->keeper, job->started) &&
+		    !cgroups_frozen(&record->logins))
+			return login->is_prepared = jobs_add(jobs, job) == 0;
+	}
+	record_free(record);
+	return false;
 }
 
 /* A launcher may connect before this node has finished setting the job up. */
@@ -115,13 +157,22 @@ static const struct job *job_with_ticket(const struct login *login, const struct
 	return NULL;
 }
 
+int login_refuse_job(struct login *login, const struct job *job, struct error *error)
+{
+	if (job)
+		login->job = *job;
+	login->obstacle = OBSTACLE_NO_JOB;
+	scheduler_explain(&login->scheduler, job, error);
+	return -ENOENT;
+}
+
 int login_choose(struct login *login, struct error *error)
 {
 	const struct scheduler_options options = settings_for_scheduler(login->settings, SYSTEM_ROOT);
 	CLEANUP(jobs_free) struct jobs jobs = {0};
 
 	int r = scheduler_open(&login->scheduler, &options, error);
-	if (r == 0)
+	if (r == 0 && !recall_job(login, &jobs))
 		r = find_jobs_patiently(login, &jobs, error);
 	if (r < 0) {
 		login->obstacle = OBSTACLE_SCHEDULER;
@@ -130,17 +181,14 @@ int login_choose(struct login *login, struct error *error)
 
 	/* `connect` asks for exactly one job, so no other is taken in its place. */
 	const struct job *asked = job_with_ticket(login, &jobs), *best = asked ? asked : best_job(&jobs);
-	if (best)
-		login->job = *best;
-	if (!best || best->state != JOB_RUNNING) {
-		login->obstacle = OBSTACLE_NO_JOB;
-		scheduler_explain(&login->scheduler, best, error);
-		return -ENOENT;
-	}
+	if (!best || best->state != JOB_RUNNING)
+		return login_refuse_job(login, best, error);
+	login->job = *best;
+	if (!login->is_final && login_is_prepared(login))
+		record_announce_login(&login->record);
 	if (asked)
 		return take(login, asked, WHY_CONNECT);
-	return login->is_final || login->settings->action_unknown != ACTION_NEWEST ? choose_among(login, &jobs, error)
-										   : 0;
+	return must_choose(login) ? choose_among(login, &jobs, error) : 0;
 }
 
 void login_free(struct login *login)

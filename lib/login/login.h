@@ -44,11 +44,18 @@ struct login {
 	enum why why;
 	char notice[sizeof(struct error)]; /* what kept a rule from choosing */
 	struct record record;
+	bool is_prepared;         /* the record is the job's, and ready */
 	struct strings variables; /* NAME=value to set, or NAME to unset */
 };
 
 /* Finds the job that the login belongs in. An error's second line, if it has one, tells the user what to do. */
 int login_choose(struct login *login, struct error *error);
+
+/* For a job that turns out not to be running, or none at all. */
+int login_refuse_job(struct login *login, const struct job *job, struct error *error);
+
+/* Reads the chosen job's record, unless that has been done, and says whether a login can go by it. */
+bool login_is_prepared(struct login *login);
 
 /* Makes the calling process part of the chosen job, and has the kernel confirm it. */
 int login_adopt(struct login *login, struct error *error);

@@ -179,8 +179,7 @@ static int print_record(const struct record *record, char **ret, size_t *ret_siz
 		return -ENOMEM;
 	(void)fprintf(stream, "job\t%d\t%u\t%s\n", record->stage, record->job.uid, record->job.id);
 	(void)fprintf(stream, "keeper\t%" PRIu64 "\t%d\n", record->job.started, record->job.keeper);
-	if (record->job.run)
-		(void)fprintf(stream, "run\t%" PRIu64 "\t%s\n", record->job.run, record->job.address);
+	(void)fprintf(stream, "run\t%" PRIu64 "\t%s\n", record->job.run, record->job.address);
 	(void)fprintf(stream, "watcher\t%" PRIu64 "\t%d\n", record->watcher_started, record->watcher);
 	print_cgroups(stream, "cgroup", &record->logins);
 	print_cgroups(stream, "provided", &record->provided);
@@ -266,6 +265,12 @@ bool record_is_ready(const struct record *record, const struct job *job)
 		if (cgroup->ours && !cgroup_stands(cgroup))
 			return false;
 	return record->stage == STAGE_READY && record_is_for(record, job) && record_is_watched(record);
+}
+
+void record_announce_login(const struct record *record)
+{
+	if (record->watcher > 0)
+		kill(record->watcher, LOGIN_SIGNAL);
 }
 
 int record_lock(const char *job_id, struct deadline deadline, struct error *error)

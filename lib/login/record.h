@@ -1,6 +1,8 @@
 /* What has been set up for one run of a job, kept in a root-owned file under /run for its later logins. */
 #pragma once
 
+#include <signal.h>
+
 #include "scheduler/scheduler.h"
 
 enum stage {
@@ -56,6 +58,12 @@ int record_read_for(const struct job *job, struct record *ret);
 
 /* Whether a login can go by the record with no more preparation. */
 bool record_is_ready(const struct record *record, const struct job *job);
+
+/* Its default action is none, so no other process could come to harm. */
+#define LOGIN_SIGNAL SIGURG
+
+/* Tells the watcher that a login is about to be moved. */
+void record_announce_login(const struct record *record);
 
 /* Takes the job's lock, which is held until the returned descriptor is closed. */
 int record_lock(const char *job_id, struct deadline deadline, struct error *error);

@@ -49,6 +49,11 @@ int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct dea
 	return slurm_find_jobs(scheduler, uid, deadline, ret, error);
 }
 
+int scheduler_recall_jobs(const struct scheduler *scheduler, uid_t uid, struct strings *ret)
+{
+	return is_pbs(scheduler) ? -ENOTSUP : slurm_recall_jobs(scheduler, uid, ret);
+}
+
 void scheduler_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret)
 {
 	if (is_pbs(scheduler))
@@ -63,10 +68,10 @@ int scheduler_job_cgroups(const struct scheduler *scheduler, const struct job *j
 	return is_pbs(scheduler) ? pbs_job_cgroups(scheduler, job, ret, error) : slurm_job_cgroups(job, ret, error);
 }
 
-int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
-		    struct job_extras *ret, struct error *error)
+int scheduler_adopt(const struct scheduler *scheduler, struct job *job, const struct cgroups *logins,
+		    struct deadline deadline, struct job_extras *ret, struct error *error)
 {
-	return is_pbs(scheduler) ? pbs_adopt(job, error) : slurm_adopt(scheduler, job, deadline, ret, error);
+	return is_pbs(scheduler) ? pbs_adopt(job, error) : slurm_adopt(scheduler, job, logins, deadline, ret, error);
 }
 
 enum run_stage scheduler_run_stage(const struct job *job)

@@ -98,6 +98,7 @@ struct scheduler {
 	char config[PATH_SIZE];
 	char spool[PATH_SIZE];
 	char own_resources[256]; /* what the daemon was told that the node has, apart from the configuration */
+	bool must_adopt_first;   /* what it does to an adopted process has to be done before that forks */
 	pid_t daemon;            /* 0 if it is not running */
 	uint64_t daemon_started;
 };
@@ -109,15 +110,21 @@ int scheduler_open(struct scheduler *ret, const struct scheduler_options *option
 int scheduler_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
 			struct error *error);
 
+/* The ids of all jobs that the user may have here, if that is known without asking anyone. Some may have ended. */
+int scheduler_recall_jobs(const struct scheduler *scheduler, uid_t uid, struct strings *ret);
+
 /* Says why there is no job to enter, and on a second line what to do. `best` is NULL if the user has none. */
 void scheduler_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret);
 
 int scheduler_job_cgroups(const struct scheduler *scheduler, const struct job *job, struct job_cgroups *ret,
 			  struct error *error);
 
-/* Has the scheduler track the caller as part of the job, and sees that the job was still running afterwards. */
-int scheduler_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
-		    struct job_extras *ret, struct error *error);
+/*
+ * Has the scheduler track the caller as part of the job, and sees that the job was still running afterwards. If it
+ * turns out not to run beforehand, job->state says so, and the caller has not been moved.
+ */
+int scheduler_adopt(const struct scheduler *scheduler, struct job *job, const struct cgroups *logins,
+		    struct deadline deadline, struct job_extras *ret, struct error *error);
 
 /* The rest is for helpers and the command. The module does not link it. */
 

@@ -84,53 +84,112 @@ static int read_namespaces(int fd, int32_t version, struct deadline deadline, st
 	return r;
 }
 
-int slurm_adopt_over(int fd, const struct scheduler_options *options, struct deadline deadline, struct job_extras *ret,
-		     struct error *error)
+static int ending(struct error *error)
 {
-	int32_t version = 0, state = 0, added = 0;
+	return error_set(error, ESRCH, "the job is ending");
+}
 
-	/* Older releases take a process in at any time, even while the step is being torn down. */
-	int r = stepd_receive(fd, &version, sizeof(version), deadline);
+static int not_taken(int r, struct error *error)
+{
+	return error_system(error, r, "slurmstepd did not take the login");
+}
+
+/* On either way in: if the step still runs once the process is there, its final kill is yet to come. */
+static int have_step_move_us(int fd, struct deadline deadline, struct error *error)
+{
+	const int32_t requests[] = {STEPD_ADD_EXTERN_PID, getpid(), STEPD_STATE};
+	int32_t added = 0, state = 0;
+
+	int r = stepd_send(fd, requests, sizeof(requests));
 	if (r == 0)
-		r = ask(fd, STEPD_STATE, &state, deadline);
-	if (r == 0 && stepd_job_state(state) == JOB_RUNNING) {
-		/* If the step still runs once the process is in, its final kill is yet to come and will reach it. */
-		const int32_t requests[] = {STEPD_ADD_EXTERN_PID, getpid(), STEPD_STATE};
-
-		r = stepd_send(fd, requests, sizeof(requests));
-		if (r == 0)
-			r = stepd_receive(fd, &added, sizeof(added), deadline);
-		if (r == 0 && added == 0)
-			r = stepd_receive(fd, &state, sizeof(state), deadline);
-	}
-	if (r < 0)
-		return error_system(error, r, "slurmstepd did not take the login");
-	if (added != 0)
+		r = stepd_receive(fd, &added, sizeof(added), deadline);
+	if (r == 0 && added != 0)
 		return error_set(error, EREMOTEIO,
 				 "slurmstepd could not add the login to the job; slurmd's log says why");
-	if (stepd_job_state(state) != JOB_RUNNING)
-		return error_set(error, ESRCH, "the job is ending");
-
-	r = options->x11 ? read_x11(fd, deadline, &ret->variables) : 0;
+	if (r == 0)
+		r = stepd_receive(fd, &state, sizeof(state), deadline);
 	if (r < 0)
-		return error_system(error, r, "cannot learn the job's X11 display");
-	r = options->namespaces ? read_namespaces(fd, version, deadline, ret) : 0;
+		return not_taken(r, error);
+	return stepd_job_state(state) == JOB_RUNNING ? 0 : ending(error);
+}
+
+/* The step would move us once for each of its plugins. With us in place already, that need not be waited for. */
+static int move_and_tell_step(int fd, const struct cgroup *landing, struct deadline deadline, struct error *error)
+{
+	const int32_t request[] = {STEPD_ADD_EXTERN_PID, getpid()};
+	int32_t state = 0;
+
+	int r = cgroup_move(landing, 0, error);
+	if (r < 0)
+		return r;
+	r = ask(fd, STEPD_STATE, &state, deadline);
+	if (r == 0 && stepd_job_state(state) != JOB_RUNNING)
+		return ending(error);
+	if (r == 0)
+		r = stepd_send_last(fd, request, sizeof(request));
+	return r < 0 ? not_taken(r, error) : 0;
+}
+
+static int learn_namespaces(int fd, int32_t version, const struct scheduler_options *options, struct deadline deadline,
+			    struct job_extras *ret, struct error *error)
+{
+	int r = options->namespaces ? read_namespaces(fd, version, deadline, ret) : 0;
+
 	return r < 0 ? error_system(error, r, "cannot get the job's namespaces") : 0;
 }
 
-int slurm_adopt(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
-		struct job_extras *ret, struct error *error)
+int slurm_adopt_over(int fd, const struct adoption *adoption, enum job_state *ret_state, struct job_extras *ret,
+		     struct error *error)
 {
-	const int32_t greeting = STEPD_OUR_VERSION;
+	const struct deadline deadline = adoption->deadline;
+	int32_t answers[2]; /* version, state */
+
+	/* Older releases take a process in at any time, even while the step is being torn down. */
+	int r = stepd_receive(fd, answers, sizeof(answers), deadline_within(deadline, STEPD_PATIENCE_MILLISECONDS));
+	*ret_state = r == -ECONNRESET ? JOB_ENDING : r < 0 ? JOB_SILENT : stepd_job_state(answers[1]);
+	if (r < 0 || *ret_state != JOB_RUNNING)
+		return r < 0 ? not_taken(r, error) : ending(error);
+
+	r = adoption->options->x11 ? read_x11(fd, deadline, &ret->variables) : 0;
+	if (r < 0)
+		return error_system(error, r, "cannot learn the job's X11 display");
+	if (adoption->landing) {
+		r = learn_namespaces(fd, answers[0], adoption->options, deadline, ret, error);
+		return r < 0 ? r : move_and_tell_step(fd, adoption->landing, deadline, error);
+	}
+	r = have_step_move_us(fd, deadline, error);
+	return r < 0 ? r : learn_namespaces(fd, answers[0], adoption->options, deadline, ret, error);
+}
+
+/* Where the step would put us, if that is certain. It makes this cgroup at its first need. */
+static bool find_landing(const struct scheduler *scheduler, const struct cgroups *logins, struct cgroup *ret)
+{
+	const struct cgroup *parent = logins->items;
+
+	return !scheduler->must_adopt_first && logins->count == 1 && cgroup_is_v2(parent) &&
+	       cgroup_at(parent, ret, "%s/task_special", parent->path) == 0 && file_exists(ret->dir);
+}
+
+int slurm_adopt(const struct scheduler *scheduler, struct job *job, const struct cgroups *logins,
+		struct deadline deadline, struct job_extras *ret, struct error *error)
+{
+	const struct deadline patience = deadline_within(deadline, STEPD_PATIENCE_MILLISECONDS);
+	const int32_t requests[] = {STEPD_OUR_VERSION, STEPD_STATE};
 	CLEANUP(close_fd) int fd = -1;
+	struct cgroup landing;
 	pid_t keeper = 0;
 
 	do
-		fd = stepd_connect(scheduler->spool, job->address, &greeting, sizeof(greeting), &keeper);
-	while (fd == -EAGAIN && deadline_pause(deadline, 10));
+		fd = stepd_connect(scheduler->spool, job->address, requests, sizeof(requests), &keeper);
+	while (fd == -EAGAIN && deadline_pause(patience, 10));
+	if (fd == -EAGAIN || fd == -ECONNREFUSED || fd == -ENOENT)
+		job->state = fd == -EAGAIN ? JOB_SILENT : JOB_ENDING;
 	if (fd < 0)
 		return error_system(error, fd, "cannot reach the job's slurmstepd");
 	if (keeper != job->keeper)
 		return error_set(error, ESRCH, "the job was requeued meanwhile");
-	return slurm_adopt_over(fd, &scheduler->options, deadline, ret, error);
+
+	const struct adoption adoption = {&scheduler->options,
+					  find_landing(scheduler, logins, &landing) ? &landing : NULL, deadline};
+	return slurm_adopt_over(fd, &adoption, &job->state, ret, error);
 }

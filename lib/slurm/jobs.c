@@ -5,18 +5,8 @@
 #include "base/cleanup.h"
 #include "cgroup/tree.h"
 #include "slurm/backend.h"
+#include "slurm/round.h"
 #include "slurm/site.h"
-#include "slurm/steps.h"
-
-static int add_job(struct jobs *jobs, const struct job *job)
-{
-	struct job *slot = LIST_ADD(jobs);
-
-	if (!slot)
-		return -ENOMEM;
-	*slot = *job;
-	return 0;
-}
 
 static bool is_wanted(uid_t owner, uid_t uid)
 {
@@ -58,7 +48,7 @@ static int add_answers(const struct steps *steps, uid_t uid, struct jobs *jobs)
 		}
 		if (job.state == JOB_RUNNING && is_suspended(&job))
 			job.state = JOB_SUSPENDED;
-		if (add_job(jobs, &job) < 0)
+		if (jobs_add(jobs, &job) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -78,23 +68,26 @@ static int add_extern_steps(const struct scheduler *scheduler, struct steps *ste
 		return r;
 	FOR_EACH(step, steps)
 		news |= step->is_new && !step->gone && !(step->was_silent && step->uid == ANY_USER);
-	if (news && !scheduler->options.only_job)
-		steps_remember(steps);
+	if (news || steps->new_stamp)
+		steps_remember(scheduler, steps);
 	return add_answers(steps, uid, jobs);
 }
 
-static int add_uncontained(const char *spool, struct steps *steps, uid_t uid, struct deadline deadline,
-			   struct jobs *jobs)
+static int add_uncontained(const struct scheduler *scheduler, const struct steps *externs, uid_t uid,
+			   struct deadline deadline, struct jobs *jobs)
 {
-	const struct step *last_extern = NULL;
+	CLEANUP(steps_free) struct steps steps = {0};
+	struct error unused;
 
-	FOR_EACH(step, steps) {
-		if (step->is_extern && !step->gone)
-			last_extern = step;
-		step->asked = !step->is_extern && !(last_extern && last_extern->job == step->job);
+	int r = steps_list_others(scheduler, &steps, &unused);
+	FOR_EACH(step, &steps) {
+		const struct step *of_job = steps_find(externs, step->job);
+
+		step->asked = !of_job || of_job->gone;
 	}
-	int r = steps_ask(spool, steps, uid, deadline);
-	return r < 0 ? r : add_answers(steps, uid, jobs);
+	if (r == 0)
+		r = steps_ask(scheduler->spool, &steps, uid, deadline);
+	return r < 0 ? r : add_answers(&steps, uid, jobs);
 }
 
 /* While a job's Prolog runs it has no step yet. slurmd builds that environment, so a user cannot forge it. */
@@ -118,25 +111,16 @@ static int add_prologs(pid_t slurmd, uid_t uid, struct jobs *jobs)
 			continue;
 		job.uid = (uid_t)owner;
 		if (is_wanted(job.uid, uid) && !jobs_find(jobs, job.id))
-			r = add_job(jobs, &job);
+			r = jobs_add(jobs, &job);
 	}
 	return r;
-}
-
-static int compare_age(const void *left, const void *right)
-{
-	const struct job *a = left, *b = right;
-
-	if (a->started != b->started)
-		return a->started < b->started ? -1 : 1;
-	return strverscmp(a->id, b->id);
 }
 
 int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
 		    struct error *error)
 {
 	CLEANUP(steps_free) struct steps steps = {0};
-	int r = steps_list(scheduler, &steps, error);
+	int r = steps_list_extern(scheduler, &steps, error);
 
 	if (r < 0)
 		return r;
@@ -144,7 +128,7 @@ int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadlin
 
 	/* These only explain a refusal, so a user with a running job is spared the search. */
 	if (r == 0 && (uid == ANY_USER || !has_running(ret))) {
-		r = add_uncontained(scheduler->spool, &steps, uid, deadline, ret);
+		r = add_uncontained(scheduler, &steps, uid, deadline, ret);
 		if (r == 0 && scheduler->daemon)
 			r = add_prologs(scheduler->daemon, uid, ret);
 	}
@@ -152,9 +136,26 @@ int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadlin
 		return error_system(error, r, "cannot ask the job steps in %s", scheduler->spool);
 	if (ret->count == 0 && !scheduler->daemon)
 		return error_set(error, ESRCH, "slurmd is not running");
-	if (ret->count > 0)
-		qsort(ret->items, ret->count, sizeof(*ret->items), compare_age);
+	jobs_sort(ret);
 	return 0;
+}
+
+int slurm_recall_jobs(const struct scheduler *scheduler, uid_t uid, struct strings *ret)
+{
+	CLEANUP(steps_free) struct steps steps = {0};
+	struct error unused;
+	char id[16];
+
+	int r = steps_list_extern(scheduler, &steps, &unused);
+	FOR_EACH(step, &steps) {
+		if (r == 0 && step->uid == ANY_USER)
+			r = -EAGAIN;
+		if (r == 0 && step->uid == uid && TEXT_FORMAT(id, "%u", step->job) == 0)
+			r = strings_add(ret, id);
+	}
+	if (r == 0 && steps.new_stamp)
+		steps_remember(scheduler, &steps);
+	return r;
 }
 
 void slurm_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret)

@@ -12,12 +12,14 @@
 
 #define CONFIGLESS_DIR "/run/slurm/conf"
 #define MEMO_FILE STATE_DIR "/slurmd"
+#define MEMO_FORMAT 0x6d656d32
 #define NODES_MAX (1 << 20)
 
 /* What was found for one run of slurmd. It keeps slurm.conf, which can be long, off the path of a login. */
 struct memo {
-	char version[16];
+	uint32_t format;
 	bool node_was_given, config_was_given;
+	bool accounts_by_cgroup, sets_limits;
 	char node[128], config[PATH_SIZE], spool[PATH_SIZE], gres[256];
 	pid_t daemon;
 	uint64_t daemon_started;
@@ -47,9 +49,15 @@ static int note_line(const struct config_line *line, void *context, struct error
 	struct search *search = context;
 	struct memo *memo = search->memo;
 	const char *spool = config_value(line, "SlurmdSpoolDir");
+	const char *gatherer = config_value(line, "JobAcctGatherType"),
+		   *launch = config_value(line, "LaunchParameters");
 
 	if (spool)
 		(void)TEXT_COPY(memo->spool, spool);
+	if (gatherer)
+		memo->accounts_by_cgroup = strcasestr(gatherer, "cgroup");
+	if (launch)
+		memo->sets_limits = strcasestr(launch, "ulimit_pam_adopt");
 	if (!text_equal_nocase(line->items[0].key, "NodeName"))
 		return 0;
 
@@ -134,7 +142,7 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 		    struct error *error)
 {
 	*memo = (struct memo){
-		.version = VERSION, .daemon = slurmd->process.pid, .daemon_started = slurmd->process.started};
+		.format = MEMO_FORMAT, .daemon = slurmd->process.pid, .daemon_started = slurmd->process.started};
 	(void)TEXT_COPY(memo->gres, slurmd->gres);
 	memo->node_was_given = *options->node;
 	memo->config_was_given = *options->config;
@@ -161,7 +169,7 @@ static bool memo_read(const struct scheduler_options *options, struct memo *memo
 	if (file_read(MEMO_FILE, sizeof(*memo), &data) != sizeof(*memo))
 		return false;
 	memcpy(memo, data, sizeof(*memo));
-	return text_equal(memo->version, VERSION) && answers(options->node, memo->node, memo->node_was_given) &&
+	return memo->format == MEMO_FORMAT && answers(options->node, memo->node, memo->node_was_given) &&
 	       answers(options->config, memo->config, memo->config_was_given);
 }
 
@@ -198,6 +206,7 @@ int slurm_open(struct scheduler *ret, const struct scheduler_options *options, s
 		.options = *options,
 		.name = "slurm",
 		.job_variable = "SLURM_JOB_ID",
+		.must_adopt_first = memo.accounts_by_cgroup || memo.sets_limits,
 		.daemon = memo.daemon,
 		.daemon_started = memo.daemon_started,
 	};

@@ -56,6 +56,43 @@ int stepd_send(int fd, const void *data, size_t size)
 	return (size_t)sent == size ? 0 : -EIO;
 }
 
+/* One byte that carries one descriptor. */
+struct parcel {
+	char byte;
+	struct iovec data;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr message;
+};
+
+static struct cmsghdr *parcel_init(struct parcel *parcel)
+{
+	*parcel = (struct parcel){
+		.data = {&parcel->byte, 1},
+		.message = {.msg_iov = &parcel->data,
+			    .msg_iovlen = 1,
+			    .msg_control = parcel->control,
+			    .msg_controllen = CMSG_LEN(sizeof(int))},
+	};
+	return CMSG_FIRSTHDR(&parcel->message);
+}
+
+int stepd_send_last(int fd, const void *data, size_t size)
+{
+	struct parcel parcel;
+	struct cmsghdr *header = parcel_init(&parcel);
+
+	/*
+	 * The step would log a SIGPIPE for answering a closed connection. So our end follows the request, and stays
+	 * open in the queue until the step reads on. It takes the lone byte for the end of the conversation.
+	 */
+	*header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(fd)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+	int r = stepd_send(fd, data, size);
+	if (r == 0)
+		(void)sendmsg(fd, &parcel.message, MSG_NOSIGNAL);
+	return r;
+}
+
 static ssize_t receive_message(int fd, struct msghdr *message, struct deadline deadline)
 {
 	for (;;) {
@@ -84,25 +121,16 @@ int stepd_receive(int fd, void *data, size_t size, struct deadline deadline)
 
 int stepd_receive_fd(int fd, struct deadline deadline)
 {
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(int))];
-	} control = {0};
-	char carrier;
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){&carrier, 1},
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = CMSG_LEN(sizeof(int)),
-	};
+	struct parcel parcel;
+	const struct cmsghdr *header = parcel_init(&parcel);
 	int received;
 
-	ssize_t n = receive_message(fd, &message, deadline);
+	ssize_t n = receive_message(fd, &parcel.message, deadline);
 	if (n < 0)
 		return (int)n;
-	if (control.header.cmsg_type != SCM_RIGHTS || control.header.cmsg_len != CMSG_LEN(sizeof(int)))
+	if (header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof(int)))
 		return -EBADMSG;
-	memcpy(&received, CMSG_DATA(&control.header), sizeof(received));
+	memcpy(&received, CMSG_DATA(header), sizeof(received));
 	return received;
 }
 

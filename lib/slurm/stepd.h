@@ -14,6 +14,9 @@
 #define STEPD_VERSION_20_11 0x2400
 #define STEPD_VERSION_25_11 0x2c00
 
+/* A step that takes longer over a question counts as silent. */
+#define STEPD_PATIENCE_MILLISECONDS 2000
+
 enum stepd_request {
 	STEPD_STATE = 5,
 	STEPD_UID = 20,
@@ -30,6 +33,10 @@ int stepd_parse_name(const char *name, uint32_t *ret_job, uint32_t *ret_step);
 int stepd_connect(const char *spool, const char *name, const int32_t *requests, size_t size, pid_t *ret_pid);
 
 int stepd_send(int fd, const void *data, size_t size);
+
+/* Sends a request whose answer will not be waited for. The caller may close the connection at once. */
+int stepd_send_last(int fd, const void *data, size_t size);
+
 int stepd_receive(int fd, void *data, size_t size, struct deadline deadline);
 int stepd_receive_fd(int fd, struct deadline deadline);
 

@@ -10,23 +10,28 @@
 
 #define OWNERS_FILE STATE_DIR "/owners"
 #define OWNERS_MAX (16 << 20)
-#define AT_ONCE 256 /* well within sshd's limit on descriptors */
+#define OWNERS_FORMAT 0x6f776e32
 
-/* How long a step may take: one that may be the user's only hope, one that is not, and one known to be stuck. */
-#define PATIENCE_MILLISECONDS 2000
-#define STRANGER_MILLISECONDS 300
-#define STUCK_MILLISECONDS 50
-
-struct owner {
-	int64_t born;
-	uint32_t job;
-	uint32_t uid; /* ANY_USER: it did not answer */
-};
+/* A directory can change twice within one tick of its time stamps, which is a second on some file systems. */
+#define SETTLED_NANOSECONDS 1100000000
 
 struct owners {
-	struct owner *items;
-	size_t count;
+	uint32_t format;
+	uint32_t count;
+	int64_t stamp; /* if not 0, these are all the extern steps while this is the spool directory's ctime */
+	char node[128];
+	struct owner {
+		int64_t born;
+		uint32_t job;
+		uint32_t uid; /* ANY_USER: it did not answer */
+		char name[sizeof((struct step){0}.name)];
+	} items[];
 };
+
+static void owners_free(struct owners **owners)
+{
+	free(*owners);
+}
 
 void steps_free(struct steps *steps)
 {
@@ -34,55 +39,59 @@ void steps_free(struct steps *steps)
 	*steps = (struct steps){0};
 }
 
-static void owners_free(struct owners *owners)
-{
-	free(owners->items);
-}
-
 static int compare_steps(const void *left, const void *right)
 {
 	const struct step *a = left, *b = right;
 
-	if (a->job != b->job)
-		return a->job < b->job ? -1 : 1;
-	return b->is_extern - a->is_extern;
+	return a->job < b->job ? -1 : a->job > b->job;
 }
 
-static void recall_owners(struct steps *steps)
+struct step *steps_find(const struct steps *steps, uint32_t job)
 {
-	CLEANUP(free_text) char *data = NULL;
+	const struct step key = {.job = job};
+
+	return steps->count > 0 ? bsearch(&key, steps->items, steps->count, sizeof(key), compare_steps) : NULL;
+}
+
+static int64_t nanoseconds(struct timespec time)
+{
+	return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* NULL if nothing whole has been kept. */
+static struct owners *owners_read(void)
+{
+	char *data = NULL;
 	ssize_t size = file_read(OWNERS_FILE, OWNERS_MAX, &data);
+	struct owners *owners = (void *)data;
 
-	for (ssize_t at = 0; at + (ssize_t)sizeof(struct owner) <= size; at += (ssize_t)sizeof(struct owner)) {
-		struct owner owner;
-
-		memcpy(&owner, data + at, sizeof(owner));
-		const struct step key = {.job = owner.job, .is_extern = true};
-		struct step *step = bsearch(&key, steps->items, steps->count, sizeof(key), compare_steps);
-		if (step && step->born == owner.born) {
-			step->uid = owner.uid;
-			step->was_silent = owner.uid == ANY_USER;
-		}
-	}
+	if (size >= (ssize_t)sizeof(*owners) && owners->format == OWNERS_FORMAT &&
+	    (uint64_t)size == sizeof(*owners) + (uint64_t)owners->count * sizeof(struct owner))
+		return owners;
+	free(data);
+	return NULL;
 }
 
-void steps_remember(const struct steps *steps)
+void steps_remember(const struct scheduler *scheduler, const struct steps *steps)
 {
-	CLEANUP(owners_free) struct owners owners = {0};
+	CLEANUP(owners_free) struct owners *owners = calloc(1, sizeof(*owners) + steps->count * sizeof(struct owner));
 
+	if (!owners || scheduler->options.only_job)
+		return;
+	*owners = (struct owners){.format = OWNERS_FORMAT, .stamp = steps->new_stamp};
+	(void)TEXT_COPY(owners->node, scheduler->options.node);
 	FOR_EACH(step, steps) {
-		if (!step->is_extern || step->gone)
-			continue;
-		struct owner *owner = LIST_ADD(&owners);
-		if (!owner)
-			return;
-		*owner = (struct owner){step->born, step->job, step->uid};
+		struct owner *owner = &owners->items[owners->count];
+
+		*owner = (struct owner){.born = step->born, .job = step->job, .uid = step->uid};
+		(void)TEXT_COPY(owner->name, step->name);
+		owners->count += !step->gone;
 	}
 	if (directory_make(STATE_DIR, 0755) == 0)
-		(void)file_replace(OWNERS_FILE, 0644, owners.items, owners.count * sizeof(struct owner));
+		(void)file_replace(OWNERS_FILE, 0644, owners, sizeof(*owners) + owners->count * sizeof(struct owner));
 }
 
-int steps_list(const struct scheduler *scheduler, struct steps *ret, struct error *error)
+static int read_spool(const struct scheduler *scheduler, bool is_extern, struct steps *ret, struct error *error)
 {
 	CLEANUP(close_dir) DIR *dir = opendir(scheduler->spool);
 	const char *only_node = scheduler->options.node, *only_job = scheduler->options.only_job;
@@ -90,142 +99,84 @@ int steps_list(const struct scheduler *scheduler, struct steps *ret, struct erro
 	if (!dir)
 		return error_system(error, errno, "%scannot read its spool directory %s",
 				    scheduler->daemon ? "slurmd: " : "slurmd is not running; ", scheduler->spool);
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		struct step found = {.uid = ANY_USER, .state = JOB_SILENT};
+	for (const struct dirent *entry; (errno = 0, entry = readdir(dir));) {
+		struct step found = {.is_extern = is_extern, .uid = ANY_USER, .state = JOB_SILENT};
 		struct stat status = {0};
 		uint32_t number;
 
 		int length = stepd_parse_name(entry->d_name, &found.job, &number);
-		if (length < 0 || TEXT_COPY(found.name, entry->d_name) < 0)
+		if (length < 0 || is_extern != (number == STEPD_EXTERN) || TEXT_COPY(found.name, entry->d_name) < 0)
 			continue;
 		if (*only_node && text_after(found.name, only_node) != found.name + length)
 			continue;
 		if (only_job && strtoul(only_job, NULL, 10) != found.job)
 			continue;
-		found.is_extern = number == STEPD_EXTERN;
-		if (found.is_extern && fstatat(dirfd(dir), found.name, &status, 0) < 0)
+		if (is_extern && fstatat(dirfd(dir), found.name, &status, 0) < 0 && errno == ENOENT)
 			continue;
-		found.born = (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+		found.born = nanoseconds(status.st_ctim);
 
 		struct step *step = LIST_ADD(ret);
 		if (!step)
 			return error_system(error, ENOMEM, "cannot list the jobs");
 		*step = found;
 	}
-	if (ret->count > 0) {
+	if (errno)
+		return error_system(error, errno, "cannot read %s", scheduler->spool);
+	if (ret->count > 0)
 		qsort(ret->items, ret->count, sizeof(*ret->items), compare_steps);
-		recall_owners(ret);
+	return 0;
+}
+
+static int list_remembered(const struct owners *owners, struct steps *ret, struct error *error)
+{
+	for (const struct owner *owner = owners->items; owner < owners->items + owners->count; owner++) {
+		struct step *step = LIST_ADD(ret);
+
+		if (!step)
+			return error_system(error, ENOMEM, "cannot list the jobs");
+		*step = (struct step){.job = owner->job,
+				      .is_extern = true,
+				      .born = owner->born,
+				      .uid = ANY_USER,
+				      .state = JOB_SILENT};
+		memcpy(step->name, owner->name, sizeof(step->name) - 1);
 	}
 	return 0;
 }
 
-/* Questions that are under way. */
-struct round {
-	struct question {
-		struct step *step; /* NULL once it is settled */
-		int32_t answer[3]; /* version, uid, state */
-		size_t received;
-	} questions[AT_ONCE];
-	struct pollfd fds[AT_ONCE];
-	size_t count;
-};
-
-static void round_end(struct round *round)
+/* The spool directory's ctime, or 0 if a further change might not show in it. */
+static int64_t settled_stamp(const char *spool)
 {
-	for (size_t i = 0; i < round->count; i++)
-		close_fd(&round->fds[i].fd);
+	struct timespec now;
+	struct stat status;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (stat(spool, &status) < 0 || nanoseconds(now) - nanoseconds(status.st_ctim) < SETTLED_NANOSECONDS)
+		return 0;
+	return nanoseconds(status.st_ctim);
 }
 
-/* Takes a question as far as it goes without waiting. Returns 1 once it is settled. */
-static int advance(const char *spool, struct question *question, int *fd)
+int steps_list_extern(const struct scheduler *scheduler, struct steps *ret, struct error *error)
 {
-	static const int32_t requests[] = {STEPD_OUR_VERSION, STEPD_UID, STEPD_STATE};
-	struct step *step = question->step;
+	const int64_t stamp = scheduler->options.only_job ? 0 : settled_stamp(scheduler->spool);
+	CLEANUP(owners_free) struct owners *owners = owners_read();
+	const bool is_current = stamp && owners && owners->stamp == stamp &&
+				strncmp(owners->node, scheduler->options.node, sizeof(owners->node)) == 0;
 
-	if (*fd < 0) {
-		int r = stepd_connect(spool, step->name, requests, sizeof(requests), &step->pid);
+	int r = is_current ? list_remembered(owners, ret, error) : read_spool(scheduler, true, ret, error);
+	ret->new_stamp = is_current ? 0 : stamp;
+	for (size_t i = 0; owners && i < owners->count; i++) {
+		struct step *step = steps_find(ret, owners->items[i].job);
 
-		step->gone = r == -ECONNREFUSED || r == -ENOENT;
-		if (r < 0 && r != -EAGAIN)
-			return step->gone ? 1 : r;
-		*fd = r < 0 ? -1 : r;
-		return 0;
-	}
-
-	ssize_t n =
-		read(*fd, (char *)question->answer + question->received, sizeof(question->answer) - question->received);
-	if (n < 0 && errno == EAGAIN)
-		return 0;
-	if (n <= 0) {
-		/* A step hangs up on its way out. */
-		step->gone = question->received % sizeof(int32_t) == 0;
-		return 1;
-	}
-	question->received += (size_t)n;
-	if (question->received < sizeof(question->answer))
-		return 0;
-	if (question->answer[0] > 0 && question->answer[0] <= STEPD_OUR_VERSION) {
-		step->state = stepd_job_state(question->answer[2]);
-		if (step->state != JOB_SILENT)
-			step->uid = (uid_t)question->answer[1];
-	}
-	return 1;
-}
-
-static int patience_with(const struct step *step, bool user_has_job)
-{
-	if (step->was_silent)
-		return STUCK_MILLISECONDS;
-	return user_has_job && step->uid == ANY_USER ? STRANGER_MILLISECONDS : PATIENCE_MILLISECONDS;
-}
-
-static int round_run(const char *spool, struct round *round, uid_t uid, struct deadline deadline)
-{
-	const int64_t start = clock_microseconds();
-	bool user_has_job = false;
-
-	for (;;) {
-		int patience = 0;
-
-		for (size_t i = 0; i < round->count; i++) {
-			struct question *question = &round->questions[i];
-			struct pollfd *fd = &round->fds[i];
-			const struct step *step = question->step;
-
-			int r = step && (fd->fd < 0 || fd->revents) ? advance(spool, question, &fd->fd) : 0;
-			if (r < 0)
-				return r;
-			if (r > 0) {
-				user_has_job |= step->uid == uid && step->state == JOB_RUNNING;
-				question->step = NULL;
-				close_fd(&fd->fd);
-			} else if (step && patience_with(step, user_has_job) > patience) {
-				patience = patience_with(step, user_has_job);
-			}
+		if (step && step->born && step->born == owners->items[i].born) {
+			step->uid = owners->items[i].uid;
+			step->was_silent = step->uid == ANY_USER;
 		}
-		if (clock_microseconds() - start >= patience * 1000 || deadline_left(deadline) == 0)
-			return 0;
-		/* Briefly, since a step that was too busy to connect to has no descriptor to wait on. */
-		int r = deadline_poll(deadline_within(deadline, 10), round->fds, round->count);
-		if (r < 0 && r != -ETIMEDOUT)
-			return r;
 	}
+	return r;
 }
 
-int steps_ask(const char *spool, struct steps *steps, uid_t uid, struct deadline deadline)
+int steps_list_others(const struct scheduler *scheduler, struct steps *ret, struct error *error)
 {
-	for (size_t next = 0; next < steps->count;) {
-		CLEANUP(round_end) struct round round;
-
-		for (round.count = 0; next < steps->count && round.count < AT_ONCE; next++) {
-			if (!steps->items[next].asked)
-				continue;
-			round.questions[round.count] = (struct question){.step = &steps->items[next]};
-			round.fds[round.count++] = (struct pollfd){.fd = -1, .events = POLLIN};
-		}
-		int r = round_run(spool, &round, uid, deadline);
-		if (r < 0)
-			return r;
-	}
-	return 0;
+	return read_spool(scheduler, false, ret, error);
 }

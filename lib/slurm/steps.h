@@ -19,17 +19,18 @@ struct step {
 };
 
 struct steps {
-	struct step *items;
+	struct step *items; /* by job number */
 	size_t count;
+	int64_t new_stamp; /* if not 0, the list holds while this is the directory's ctime, which is worth remembering
+			    */
 };
 
-/* Lists the sockets by job number, a job's extern step first, with the owners that earlier logins learnt. */
-int steps_list(const struct scheduler *scheduler, struct steps *ret, struct error *error);
+/* The extern steps, with the owners that earlier logins learnt. */
+int steps_list_extern(const struct scheduler *scheduler, struct steps *ret, struct error *error);
+int steps_list_others(const struct scheduler *scheduler, struct steps *ret, struct error *error);
 
-/* Puts the question to every step marked `asked`, all at once. A step that does not answer in time is JOB_SILENT. */
-int steps_ask(const char *spool, struct steps *steps, uid_t uid, struct deadline deadline);
+/* Keeps the extern steps for later logins, which then need neither read the directory nor ask other users' steps. */
+void steps_remember(const struct scheduler *scheduler, const struct steps *steps);
 
-/* Keeps the owners of extern steps for later logins, which then need not ask other users' steps. */
-void steps_remember(const struct steps *steps);
-
+struct step *steps_find(const struct steps *steps, uint32_t job);
 void steps_free(struct steps *steps);

@@ -11,7 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (cgroups_parse(strsep(&mountinfo, "|"), &cgroups) < 0)
 		return 0;
-	cgroups_resolve(&cgroups, mountinfo);
+	CLEANUP(close_file) FILE *file = mountinfo ? fmemopen(mountinfo, strlen(mountinfo), "r") : NULL;
+	if (!file || cgroups_resolve(&cgroups, file) < 0)
+		return 0;
 	FOR_EACH(cgroup, &cgroups) {
 		require(*cgroup->dir && *cgroup->path == '/' && cgroups_for(&cgroups, cgroup->controllers));
 		(void)cgroup_at(cgroup, &other, "%s", cgroups.items[0].path);

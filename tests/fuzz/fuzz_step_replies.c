@@ -11,6 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(job_extras_free) struct job_extras extras = JOB_EXTRAS_NONE;
 	const struct scheduler_options options = {.x11 = true, .namespaces = true};
 	struct error error;
+	enum job_state state;
 	uint32_t job, step;
 	int ends[2];
 
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(close_fd) int ours = ends[0], theirs = ends[1];
 	(void)stepd_send(theirs, data, size);
 	shutdown(theirs, SHUT_WR);
-	(void)slurm_adopt_over(ours, &options, deadline_in(0), &extras, &error);
+	(void)slurm_adopt_over(ours, &(struct adoption){&options, NULL, deadline_in(0)}, &state, &extras, &error);
 	/* No descriptor was sent, so none may be believed in. */
 	require(extras.mount_namespace < 0 && extras.pid_namespace < 0 && extras.user_namespace < 0);
 	return 0;

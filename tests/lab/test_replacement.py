@@ -86,12 +86,14 @@ def test_login_is_accounted_to_the_extern_step(node, gather):
         pytest.skip("this sstat shows an extern step's processes but not its usage, with pam_slurm_adopt too")
     node.configure(Site(slurm={"JobAcctGatherType": f"jobacct_gather/{gather}", "JobAcctGatherFrequency": "1"}))
     job = node.job("alice")
+    node.run("alice", "true")
     hog = "import time; a = bytearray(b'x') * (100 << 20); time.sleep(1000)"
     with subprocess.Popen(node.ssh_command("alice") + [f'python3 -c "{hog}"'], stdin=subprocess.DEVNULL):
         try:
             node.until(f"sstat -anP -j {job} -o JobID,MaxRSS | numfmt -d '|' --field=2 --from=iec --invalid=ignore | "
                        "awk -F '|' '/extern/ && $2 > 100 * 2^20 {seen = 1} END {exit !seen}'", 20)
             assert node.opens("alice") == "nvidia0"
+            assert not node.attempt(f"grep -E '{job}.extern.*(SIGPIPE|Unable|request)' /var/log/slurm/slurmd.log").stdout
         finally:
             node.cancel(job)
 

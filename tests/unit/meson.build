@@ -29,6 +29,7 @@ foreach name, helpers : {
   'settings': [],
   'slurm_config': [],
   'stepd': [],
+  'steps': [],
 }
   test('test_' + name, executable('test_' + name, 'test_' + name + '.c', helpers, dependencies: in_image), timeout: 120)
 endforeach

@@ -11,7 +11,8 @@ static const char *dirs(const char *membership, const char *mountinfo)
 	CLEANUP(strings_free) struct strings found = {0};
 
 	assert_ok(cgroups_parse(keep(membership), &cgroups));
-	cgroups_resolve(&cgroups, keep(mountinfo));
+	CLEANUP(close_file) FILE *file = fmemopen(keep(mountinfo), strlen(mountinfo), "r");
+	assert_ok(cgroups_resolve(&cgroups, file));
 	FOR_EACH(cgroup, &cgroups)
 		assert_ok(strings_add(&found, cgroup->dir));
 	return joined(&found);

@@ -84,11 +84,11 @@ TEST(test_each_release_and_state)
 		for (size_t i = 0; i < LENGTH(cases); i++) {
 			PUT_JOB("12[3].srv", .version = versions[v], .substate = cases[i].substate,
 				.flags = cases[i].flags);
-			const struct job job = job_named("12[3].srv");
+			struct job job = job_named("12[3].srv");
 
 			assert_string_equal(jobs_of(1001), formatted("12[3].srv %s", cases[i].state));
 			assert_int_equal(scheduler_run_stage(&job), cases[i].stage);
-			assert_int_equal(scheduler_adopt(&scheduler, &job, deadline_in(0), NULL, &error) == 0,
+			assert_int_equal(scheduler_adopt(&scheduler, &job, NULL, deadline_in(0), NULL, &error) == 0,
 					 job.state == JOB_RUNNING);
 			assert_string_equal(jobs_of(1002), "");
 		}
