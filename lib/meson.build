@@ -38,6 +38,7 @@ lib_sources = files(
   'login/ticket.c',
   'pbs/cgroups.c',
   'pbs/conf.c',
+  'pbs/ending.c',
   'pbs/gpus.c',
   'pbs/grant.c',
   'pbs/jobfile.c',

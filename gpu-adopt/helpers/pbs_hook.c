@@ -2,6 +2,7 @@
  * What pbs-hook.py runs as root, to confine a job's own processes like its logins. A failure is one line.
  *   pbs-hook begin JOB        before the job is on the node
  *   pbs-hook launch JOB PID   before a process of it starts; prints the variables that the process must get
+ *   pbs-hook preterm JOB      when the mom is about to end it
  */
 #include <errno.h>
 #include <limits.h>
@@ -16,6 +17,7 @@
 #include "login/lifetime.h"
 #include "login/prepare.h"
 #include "pbs/cgroups.h"
+#include "pbs/ending.h"
 #include "pbs/grant.h"
 #include "pbs/pbs.h"
 
@@ -33,22 +35,26 @@ static int verify(pid_t pid, const struct record *record, struct error *error)
 	return r < 0 ? r : probe_verify(&record->closed, error);
 }
 
-static int launch(const struct scheduler *scheduler, pid_t pid, struct error *error)
+static int find_job(const struct scheduler *scheduler, struct job *ret, struct error *error)
+{
+	CLEANUP(jobs_free) struct jobs jobs = {0};
+
+	int r = scheduler_find_jobs(scheduler, ANY_USER, deadline_in(WORK_MILLISECONDS), &jobs, error);
+	const struct job *job = jobs_find(&jobs, scheduler->options.only_job);
+	*ret = job ? *job : (struct job){0};
+	if (r == 0 && !job_has_begun(ret))
+		return error_set(error, ESRCH, "the mom's file of it is missing or unreadable; see `gpu-adopt doctor`");
+	return r;
+}
+
+static int launch(const struct scheduler *scheduler, const struct job *job, pid_t pid, struct error *error)
 {
 	const struct deadline deadline = deadline_in(WORK_MILLISECONDS);
 	CLEANUP(record_free) struct record record = {0};
-	CLEANUP(jobs_free) struct jobs jobs = {0};
-
-	int r = scheduler_find_jobs(scheduler, ANY_USER, deadline, &jobs, error);
-	if (r < 0)
-		return r;
-	const struct job *job = jobs_find(&jobs, scheduler->options.only_job);
-	if (!job || !job_has_begun(job))
-		return error_set(error, ESRCH, "the mom's file of it is missing or unreadable; see `gpu-adopt doctor`");
 
 	/* What a job that has just ended left running may still be on this job's GPUs. */
 	lifetime_sweep();
-	r = prepare_job(scheduler, job, deadline, error);
+	int r = prepare_job(scheduler, job, deadline, error);
 	if (r == 0 && record_read_for(job, &record) < 0)
 		r = error_set(error, ESRCH, "it ended while it was being prepared");
 	if (r == 0)
@@ -73,14 +79,17 @@ static bool is_left_to_pbs(const struct settings *settings)
 int main(int argc, char *argv[])
 {
 	const bool begins = argc == 3 && text_equal(argv[1], "begin");
+	const bool ends = argc == 3 && text_equal(argv[1], "preterm");
 	const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
 	struct scheduler scheduler;
 	struct settings settings;
 	struct error error;
+	struct job job;
 	uint64_t pid = 0;
 
 	program_close_inherited();
-	if (!begins && (argc != 4 || !text_equal(argv[1], "launch") || text_to_number(argv[3], INT_MAX, &pid) < 0)) {
+	if (!begins && !ends &&
+	    (argc != 4 || !text_equal(argv[1], "launch") || text_to_number(argv[3], INT_MAX, &pid) < 0)) {
 		puts("pbs-hook is run by pbs-hook.py. Install that with: qmgr <" HELPER("pbs-hook.qmgr"));
 		return 2;
 	}
@@ -95,11 +104,15 @@ int main(int argc, char *argv[])
 
 	int r = pbs_open(&scheduler, &options, &error);
 	if (r == 0)
-		r = begins ? grant_promise(&scheduler, argv[2], &error) : launch(&scheduler, (pid_t)pid, &error);
+		r = begins ? grant_promise(&scheduler, argv[2], &error) : find_job(&scheduler, &job, &error);
+	if (r == 0 && !begins)
+		r = ends ? ending_note(&job, &error) : launch(&scheduler, &job, (pid_t)pid, &error);
 	if (r == 0)
 		return 0;
 	openlog("gpu-adopt", LOG_PID, LOG_AUTHPRIV);
-	syslog(LOG_ERR, "cannot confine job %s, so it does not start: %s", argv[2], error.text);
+	syslog(LOG_ERR, "job %s %s: %s", argv[2],
+	       ends ? "keeps its logins until the mom removes its file" : "cannot be confined, so it does not start",
+	       error.text);
 	puts(error.text);
 	return 1;
 }

@@ -9,13 +9,28 @@ HELPER = "@HELPER_DIR@/pbs-hook"
 
 event = pbs.event()
 
-# The server sends a hook to every node, whether gpu-adopt is installed there or not.
-if os.path.exists(HELPER):
-    # At a launch, this script's parent is about to become the job's process.
-    words = ["launch", event.job.id, str(os.getppid())] if event.type == pbs.EXECJOB_LAUNCH else ["begin", event.job.id]
-    helper = subprocess.Popen([HELPER] + words, stdout=subprocess.PIPE, env={"LANG": "C"}, universal_newlines=True)
+
+def run(*words):
+    # type: (str) -> tuple[int, str]
+    helper = subprocess.Popen((HELPER,) + words, stdout=subprocess.PIPE, env={"LANG": "C"}, universal_newlines=True)
     output = helper.communicate()[0]
-    if helper.returncode:
+    return helper.returncode, output
+
+
+# The server sends a hook to every node, whether gpu-adopt is installed there or not.
+if not os.path.exists(HELPER):
+    pass
+elif event.type == pbs.EXECJOB_PRETERM:
+    # A refusal or an exception here would keep the job from being killed.
+    try:
+        run("preterm", event.job.id)
+    except EnvironmentError:
+        pass
+else:
+    # At a launch, this script's parent is about to become the job's process.
+    launches = event.type == pbs.EXECJOB_LAUNCH
+    status, output = run("launch", event.job.id, str(os.getppid())) if launches else run("begin", event.job.id)
+    if status:
         event.reject("gpu-adopt cannot confine job %s: %s" % (event.job.id, output.strip()))
     for line in output.splitlines():
         name, _, value = line.partition("=")

@@ -91,12 +91,10 @@ static int hold_assigned(const struct scheduler *scheduler, const struct job *jo
 static bool has_other_job(const struct scheduler *scheduler, const char *but, bool with_gpus)
 {
 	CLEANUP(jobs_free) struct jobs jobs = {0};
-	struct scheduler whole_node = *scheduler;
 	struct error unused;
 	struct share share;
 
-	whole_node.options.only_job = NULL;
-	if (pbs_find_jobs(&whole_node, ANY_USER, (struct deadline){0}, &jobs, &unused) < 0)
+	if (pbs_all_jobs(scheduler, &jobs, &unused) < 0)
 		return !with_gpus;
 	FOR_EACH(job, &jobs)
 		if (job->state == JOB_RUNNING && !text_equal(job->id, but) &&

@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/lock.h"
 #include "base/paths.h"
+#include "pbs/ending.h"
 #include "pbs/pbs.h"
 
 #define GRANTS_DIR STATE_DIR "/pbs/grants"
@@ -37,9 +38,9 @@ static void forget_departed_jobs(const struct scheduler *scheduler)
 	struct error unused;
 	struct stat status;
 
-	if (paths_matching(&paths, GRANTS_DIR "/*") < 0 ||
-	    pbs_find_jobs(scheduler, ANY_USER, (struct deadline){0}, &jobs, &unused) < 0)
+	if (paths_matching(&paths, GRANTS_DIR "/*") < 0 || pbs_all_jobs(scheduler, &jobs, &unused) < 0)
 		return;
+	endings_keep(&jobs);
 	FOR_EACH(path, &paths)
 		if (!jobs_find(&jobs, path_name(*path)) && stat(*path, &status) == 0 &&
 		    time(NULL) - status.st_mtime > PROMISE_SECONDS)
@@ -110,7 +111,6 @@ int grant_make(const struct scheduler *scheduler, const struct job *job, uint64_
 	CLEANUP(inventory_free) struct inventory inventory = {0};
 	CLEANUP(strings_free) struct strings picked = {0};
 	CLEANUP(jobs_free) struct jobs jobs = {0};
-	struct scheduler whole_node = *scheduler;
 	char text[GRANT_MAX];
 
 	if (grant_hold(job, &inventory) != -EAGAIN)
@@ -118,10 +118,9 @@ int grant_make(const struct scheduler *scheduler, const struct job *job, uint64_
 	CLEANUP(close_fd) int lock = file_lock(GRANTS_DIR "/.lock", 0, deadline);
 	if (lock < 0)
 		return error_system(error, lock, "cannot lock " GRANTS_DIR);
-	whole_node.options.only_job = NULL;
 	int r = pbs_inventory(scheduler, &inventory, error);
 	if (r == 0)
-		r = pbs_find_jobs(&whole_node, ANY_USER, deadline, &jobs, error);
+		r = pbs_all_jobs(scheduler, &jobs, error);
 	if (r < 0)
 		return r;
 

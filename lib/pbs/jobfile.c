@@ -15,6 +15,8 @@
 #define RECORD_END (-711)
 
 enum {
+	FLAG_PRIMARY = 0x1,
+	FLAG_CHECKPOINTED = 0x10 | 0x100,
 	FLAG_OVER_LIMIT = 0x40 | 0x80,
 	FLAG_SUSPENDED = 0x200 | 0x4000,
 	FLAG_TERMINATING = 0x80000,
@@ -95,6 +97,8 @@ static int note_attribute(const char *name, const char *resource, const char *va
 		file->place = value;
 	else if (text_equal(name, "run_version"))
 		return text_to_number(value, INT64_MAX, &file->run);
+	else if (text_equal(name, "session_id"))
+		return text_to_number(value, INT32_MAX, &file->session);
 	else if (text_equal(name, "substate") && !layout->substate)
 		return text_to_number(value, INT32_MAX, &file->substate);
 	return 0;
@@ -206,4 +210,15 @@ enum job_state job_file_state(const struct job_file *file)
 		return JOB_STARTING;
 	/* A sister stays in PRERUN until PBS itself starts something there. */
 	return file->substate > SUBSTATE_RUNNING || (file->flags & FLAG_SUSPENDED) ? JOB_SUSPENDED : JOB_RUNNING;
+}
+
+bool job_file_is_primary(const struct job_file *file)
+{
+	return file->flags & FLAG_PRIMARY;
+}
+
+/* A job that has a checkpoint can go on in another process. */
+pid_t job_file_script(const struct job_file *file)
+{
+	return file->substate == SUBSTATE_RUNNING && !(file->flags & FLAG_CHECKPOINTED) ? (pid_t)file->session : 0;
 }

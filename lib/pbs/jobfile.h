@@ -16,6 +16,7 @@ struct job_file {
 	uint64_t substate;
 	uint64_t started; /* seconds since the epoch; 0 until the job's script starts */
 	uint64_t run;     /* never 0; it grows each time that the job is requeued */
+	uint64_t session; /* the pid that the mom waits for on the primary; else 0 */
 
 	/* The values of euser, exec_vnode, exec_host2 and Resource_List.place. They point into the data. */
 	const char *user, *vnodes, *hosts, *place;
@@ -36,8 +37,14 @@ int job_file_of(const struct job *job, struct job_file *ret, struct error *error
 
 void job_file_free(struct job_file *file);
 
+/* By the file alone. See ending.h. */
 enum job_state job_file_state(const struct job_file *file);
 enum run_stage job_file_stage(const struct job_file *file);
+
+bool job_file_is_primary(const struct job_file *file);
+
+/* The process whose end is the end of the job, or 0 if the file does not tell. */
+pid_t job_file_script(const struct job_file *file);
 
 /* Whether the text has the form of "12.server" or "12[3].server", and so is safe in paths and messages. */
 bool job_id_is_sound(const char *id);

@@ -10,6 +10,9 @@ int pbs_open(struct scheduler *ret, const struct scheduler_options *options, str
 /* Whether PBS is set up to run jobs on this machine, and not only to submit them from it. */
 bool pbs_runs_jobs_here(const struct scheduler *scheduler);
 
+/* Every job on the node, whatever `only_job` says. NSS is not asked, so a sister's job may be of ANY_USER. */
+int pbs_all_jobs(const struct scheduler *scheduler, struct jobs *ret, struct error *error);
+
 int pbs_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,
 		  struct error *error);
 void pbs_explain(const struct scheduler *scheduler, const struct job *best, struct error *ret);

@@ -39,6 +39,10 @@ class Cluster(ABC):
         """Returns once `node` has learnt of the job's end."""
 
     @abstractmethod
+    def finish_slowly(self, job: str, spans: bool) -> None:
+        """Ends a job's script, and returns while the primary runs a long epilogue. No mom has rewritten its file."""
+
+    @abstractmethod
     def signal(self, job: str, name: str) -> None:
         """Suspends or resumes a job, and returns once `node` knows."""
 
@@ -82,10 +86,11 @@ class JobFile:
     flags: int = 0
     uid: int = 0
     run: int = 1
+    session: int = 0
 
     def encode(self) -> bytes:
         attributes = {"euser": self.user, "exec_vnode": self.vnodes, "exec_host2": self.hosts,
-                      "run_version": str(self.run), "substate": str(self.substate)}
+                      "run_version": str(self.run), "substate": str(self.substate), "session_id": str(self.session)}
         if self.version == 2200:
             header = struct.pack("=iiq8x604si264x", self.version, self.flags, self.started, self.id.encode(), self.uid)
         else:
@@ -100,7 +105,7 @@ class JobFile:
 # As much of PBS's module as our hook uses. accept() prints the variables that the hook has set.
 PBS_MODULE = """
 import os, sys
-EXECJOB_LAUNCH = "launch"
+EXECJOB_LAUNCH, EXECJOB_PRETERM = "launch", "preterm"
 class event:
     type, env = sys.argv[1], {}
     class job:
@@ -191,11 +196,17 @@ class StandIn(Cluster):
         launch = f"{self._run_hook('launch', job)} >$0.env" if OURS in self.hooks and not spans else ": >$0.env"
         start = f"{launch} && exec {as_user(user)} $(cat $0.env) PBS_JOBID={job} bash $0"
         self.node.sh(f"cat >/run/lab/{job}.sh; setsid bash -c {shlex.quote(start)} /run/lab/{job}.sh "
-                     f">/run/lab/{job}.mom.out 2>&1 </dev/null &", script)
+                     f">/run/lab/{job}.mom.out 2>&1 </dev/null & echo $! >/run/lab/{job}.pid", script)
         return job
 
     def delete(self, job: str) -> None:
         self.node.sh(f"rm '{HOME}/mom_priv/jobs/{job}.JB'")
+
+    def finish_slowly(self, job: str, spans: bool) -> None:
+        pid = int(self.node.sh(f"cat /run/lab/{job}.pid"))
+        if not spans:
+            self.change(job, session=pid)
+        self.node.sh(f"kill {pid}; {self._run_hook('preterm', job) if spans and OURS in self.hooks else ''}")
 
     def signal(self, job: str, name: str) -> None:
         self.change(job, substate=43 if name == "suspend" else 42, flags=0x200 if name == "suspend" else 0)

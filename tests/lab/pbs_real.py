@@ -116,9 +116,18 @@ class Real(Cluster):
         return self.primary.sh(f"cd /run/lab; {as_user(user)} {BIN}/qsub -N lab -koed -o /dev/null -e /dev/null "
                                f"-l select={select},walltime=1:00:00", script)
 
+    def reads_as_running(self, job: str) -> str:
+        return f"{BIN}/printjob -a {HOME}/mom_priv/jobs/{job}.JB 2>&1 | grep -q 'substate:.*(4[0-9])'"
+
     def delete(self, job: str) -> None:
         self.primary.sh(f"{BIN}/qdel {job}")
-        self.node.until(f"! {BIN}/printjob -a {HOME}/mom_priv/jobs/{job}.JB 2>&1 | grep -q 'substate:.*(4[0-9])'")
+        self.node.until(f"! {self.reads_as_running(job)}")
+
+    def finish_slowly(self, job: str, spans: bool) -> None:
+        first = self.primary if spans else self.node
+        first.write(f"{HOME}/mom_priv/epilogue", "#!/bin/sh\nrm $0; : >/run/lab/epilogue; exec sleep 25\n", "700")
+        self.primary.sh(f"{BIN}/qsig -s KILL {job}")
+        first.until("rm /run/lab/epilogue 2>/dev/null")
 
     def signal(self, job: str, name: str) -> None:
         self.primary.sh(f"{BIN}/qsig -s {name} {job}")

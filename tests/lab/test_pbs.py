@@ -146,6 +146,18 @@ def test_logins_end_when_a_restarted_mom_drops_the_job(pbs):
     await_end(pbs.node, "sleep 703")
 
 
+@clusters((OURS,))
+@pytest.mark.parametrize("spans", [False, True], ids=["primary", "sister"])
+def test_logins_end_without_waiting_for_the_epilogue(pbs, spans):
+    job = pbs.job("alice", gpus=0, spans=spans)
+    pbs.node.run("alice", LINGER % 706)
+    pbs.finish_slowly(job, spans)
+    await_end(pbs.node, "sleep 706")
+    assert f"job {job} is ending" in pbs.node.refusal("alice")
+    if not isinstance(pbs, StandIn):
+        assert pbs.node.attempt(pbs.reads_as_running(job)).returncode == 0
+
+
 def test_job_that_is_being_deleted_loses_its_logins_but_keeps_its_kill_delay(stand_in, node):
     stand_in.use_hooks(OURS)
     job = stand_in.job("alice", spans=False)

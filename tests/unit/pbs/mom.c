@@ -62,6 +62,8 @@ const char *put_job_file(struct mom_job job)
 	append_attribute(file, "substate", "", formatted("%d", old ? 41 : substate));
 	append_attribute(file, "euser", "", job.user ? job.user : "alice");
 	append_attribute(file, "run_version", "", formatted("%d", job.run));
+	if (job.session)
+		append_attribute(file, "session_id", "", formatted("%d", job.session));
 	append_record(file, (int32_t[]){-711, 0, 0, 0});
 	return path;
 }

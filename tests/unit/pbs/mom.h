@@ -12,6 +12,7 @@ struct mom_job {
 	const char *id, *user, *vnodes, *hosts, *place;
 	int version, substate, flags, run;
 	uid_t uid;
+	pid_t session;
 	bool is_idle_sister; /* its header has no uid */
 	int64_t started;
 };

@@ -1,10 +1,11 @@
 /* Finding jobs in the mom's files. */
 #include <pwd.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "mom.h"
-#include "pbs/jobfile.h"
+#include "pbs/ending.h"
 #include "pbs/roster.h"
 
 static struct scheduler scheduler;
@@ -173,6 +174,85 @@ TEST(test_run_ends_with_its_file_or_a_requeue_but_not_with_damage)
 	assert_int_equal(scheduler_run_stage(&later), RUN_OVER);
 }
 
+TEST(test_job_ends_on_the_primary_with_its_script)
+{
+	const pid_t gone = INT32_MAX; /* above any kernel's pid_max */
+
+	PUT_JOB("1.srv", .flags = 1, .session = getpid());
+	const struct job job = job_named("1.srv");
+	assert_string_equal(jobs_of(1001), "1.srv running");
+	PUT_JOB("1.srv", .flags = 1, .session = gone);
+	assert_string_equal(jobs_of(1001), "1.srv ending");
+	assert_int_equal(scheduler_run_stage(&job), RUN_TOLD_TO_END);
+	assert_int_equal(scheduler_adopt(&scheduler, &job, deadline_in(0), NULL, &error), -ESRCH);
+
+	/* On a sister, and with a checkpoint */
+	PUT_JOB("1.srv", .session = gone);
+	assert_string_equal(jobs_of(1001), "1.srv running");
+	PUT_JOB("1.srv", .flags = 0x11, .session = gone);
+	assert_string_equal(jobs_of(1001), "1.srv running");
+}
+
+TEST(test_hooks_note_ends_one_run_on_a_sister)
+{
+	CLEANUP(strings_free) struct strings left = {0};
+
+	PUT_JOB("1[2].srv");
+	PUT_JOB("2.srv", .flags = 1);
+	struct job sister = job_named("1[2].srv"), primary = job_named("2.srv");
+	assert_ok(ending_note(&sister, &error));
+	assert_ok(ending_note(&primary, &error));
+	endings_keep(&(struct jobs){&sister, 1});
+	assert_string_equal(jobs_of(1001), "1[2].srv ending, 2.srv running");
+	assert_int_equal(scheduler_run_stage(&sister), RUN_TOLD_TO_END);
+
+	PUT_JOB("1[2].srv", .run = 1);
+	sister = job_named("1[2].srv");
+	assert_int_equal(sister.state, JOB_RUNNING);
+	endings_keep(&(struct jobs){&sister, 1});
+	assert_ok(paths_matching(&left, "%s/*", in_image("/run/gpu-adopt/pbs/endings")));
+	assert_int_equal(left.count, 0);
+}
+
+/* Waits until a search may be remembered, and makes one. */
+static const char *settled_jobs_of(uid_t uid)
+{
+	while (roster_stamp(in_image(JOBS_DIR)) == 0)
+		(void)deadline_pause(deadline_in(1000), 10);
+	return jobs_of(uid);
+}
+
+TEST(test_second_search_opens_no_other_users_file_and_misses_no_change)
+{
+	CLEANUP(close_fd) int opens = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	const char *others = PUT_JOB("2.srv", .uid = 1002);
+	struct inotify_event event;
+
+	PUT_JOB("1.srv");
+	assert_string_equal(settled_jobs_of(1001), "1.srv running");
+	assert_string_equal(settled_jobs_of(1003), "");
+	assert_true(inotify_add_watch(opens, others, IN_OPEN) >= 0);
+	PUT_JOB("1.srv", .substate = 43); /* in place */
+	assert_string_equal(jobs_of(1001), "1.srv suspended");
+	assert_string_equal(jobs_of(1003), "");
+	assert_int_equal(read(opens, &event, sizeof(event)), -1);
+
+	PUT_JOB("3.srv", .uid = 1003);
+	assert_string_equal(jobs_of(1003), "3.srv running");
+	assert_int_equal(read(opens, &event, sizeof(event)), sizeof(event));
+	assert_ok(rename(PUT_JOB("2.srv"), in_image(JOBS_DIR "2.JB")));
+	assert_string_equal(settled_jobs_of(1001), "1.srv suspended, 2.srv running");
+	assert_string_equal(jobs_of(1001), "1.srv suspended, 2.srv running");
+}
+
+TEST(test_search_that_met_an_unreadable_file_is_not_remembered)
+{
+	assert_ok(truncate(PUT_JOB("1.srv"), 10));
+	assert_string_equal(settled_jobs_of(1001), "1.srv unreadable");
+	PUT_JOB("1.srv");
+	assert_string_equal(jobs_of(1001), "1.srv running");
+}
+
 TEST(test_peers_are_the_other_hosts)
 {
 	CLEANUP(strings_free) struct strings peers = {0};
@@ -249,6 +329,8 @@ static void assert_agrees_with_printjob(const char *stem, const struct job_file 
 	assert_contains(printed, formatted("\nexec_vnode = %s\n", file->vnodes));
 	assert_contains(printed, formatted("\nexec_host2 = %s\n", file->hosts));
 	assert_contains(printed, formatted("\nResource_List.place = %s\n", file->place));
+	if (job_file_is_primary(file))
+		assert_contains(printed, formatted("\nsession_id = %u\n", (unsigned)file->session));
 	assert_contains(printed, formatted("\nrun_version = %u\n", (unsigned)file->run - 1));
 }
 
@@ -286,6 +368,10 @@ int main(void)
 		ON_MOM(test_unreadable_file_names_its_cause_and_hides_no_other_job),
 		ON_MOM(test_every_prefix_of_a_file_is_refused),
 		ON_MOM(test_run_ends_with_its_file_or_a_requeue_but_not_with_damage),
+		ON_MOM(test_job_ends_on_the_primary_with_its_script),
+		ON_MOM(test_hooks_note_ends_one_run_on_a_sister),
+		ON_MOM(test_second_search_opens_no_other_users_file_and_misses_no_change),
+		ON_MOM(test_search_that_met_an_unreadable_file_is_not_remembered),
 		ON_MOM(test_peers_are_the_other_hosts),
 		ON_MOM(test_users_see_their_last_logins_list_and_what_the_server_adds),
 		ON_MOM(test_scheduler_is_found_by_what_the_node_is_set_up_for),
