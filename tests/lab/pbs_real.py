@@ -15,6 +15,7 @@ from node import Node
 from pbs_cluster import CGROUPS, HOME, HOOK_DIR, OURS, Cluster, as_user
 
 INSTALLATION = os.environ.get("GPU_ADOPT_LAB_PBS", "")
+CGROUP_V1 = os.environ.get("GPU_ADOPT_LAB_PBS_CGROUP") == "v1"
 BIN = "/opt/pbs/bin"
 
 # What PBS needs at run time, and the lab's image lacks.
@@ -111,16 +112,16 @@ class Real(Cluster):
                 node.until("[ -d /sys/fs/cgroup/devices/pbs_jobs.service/jobid ]", 120)
         self.hooks = hooks
 
-    def submit(self, user: str, gpus: int, mebibytes: int, spans: bool, script: str) -> str:
+    def submit(self, user: str, gpus: int, mebibytes: int, spans: bool, script: str, options: str = "") -> str:
         select = f"{'host=node1:ncpus=1:mem=300mb+' if spans else ''}host=node2:ncpus=1:mem={mebibytes}mb:ngpus={gpus}"
         return self.primary.sh(f"cd /run/lab; {as_user(user)} {BIN}/qsub -N lab -koed -o /dev/null -e /dev/null "
-                               f"-l select={select},walltime=1:00:00", script)
+                               f"{options} -l select={select},walltime=1:00:00", script)
 
     def reads_as_running(self, job: str) -> str:
-        return f"{BIN}/printjob -a {HOME}/mom_priv/jobs/{job}.JB 2>&1 | grep -q 'substate:.*(4[0-9])'"
+        return f"{BIN}/printjob -a '{HOME}/mom_priv/jobs/{job}.JB' 2>&1 | grep -q 'substate:.*(4[0-9])'"
 
     def delete(self, job: str) -> None:
-        self.primary.sh(f"{BIN}/qdel {job}")
+        self.primary.sh(f"{BIN}/qdel '{job}'")
         self.node.until(f"! {self.reads_as_running(job)}")
 
     def finish_slowly(self, job: str, spans: bool) -> None:
@@ -142,8 +143,8 @@ class Real(Cluster):
 
 
 @contextmanager
-def real_cluster(cgroup_v1: bool) -> Iterator[Real]:
-    image = Image(replace(SUITES["bookworm"], cgroup_v1=cgroup_v1))
+def real_cluster() -> Iterator[Real]:
+    image = Image(replace(SUITES["bookworm"], cgroup_v1=CGROUP_V1))
     archives = [image.prepare(), pack_needs(image)]
     with ExitStack() as stack:
         first = Node(image)

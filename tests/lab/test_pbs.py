@@ -7,42 +7,40 @@ import pytest
 
 from node import ALL_GPUS
 from pbs_cluster import CGROUPS, HOME, OURS, StandIn, as_user
-from pbs_real import INSTALLATION, real_cluster
+from pbs_real import BIN, CGROUP_V1, INSTALLATION, real_cluster
 
 HOG = "python3 -Sc 'bytearray(b\"x\") * (%d << 20)'"
 LINGER = "setsid sleep %d </dev/null >/dev/null 2>&1 &"
 
 
-def clusters(*hook_sets, core=()):
-    """OpenPBS's own hook works on cgroup v1 only."""
+def clusters(*hook_sets, core=(), slow=(), sites=("standin", "real")):
+    def marks(site, hooks):
+        if site == "standin":
+            return [pytest.mark.core] * (hooks in core) + [pytest.mark.slow] * (hooks in slow)
+        return [pytest.mark.skipif(not INSTALLATION, reason="GPU_ADOPT_LAB_PBS names no installation of PBS"),
+                pytest.mark.skipif(CGROUPS in hooks and not CGROUP_V1, reason="OpenPBS's hook needs cgroup v1")]
+
     return pytest.mark.parametrize("site, hooks", [
-        pytest.param(site, hooks, id="-".join((site, *hooks)),
-                     marks=[pytest.mark.core] if site == "standin" and hooks in core else [])
-        for site in ("standin", "real_v2", "real_v1") for hooks in hook_sets
-        if site != "real_v2" or CGROUPS not in hooks
-    ], indirect=["site"], scope="module")
+        pytest.param(site, hooks, id="-".join((site, *hooks)), marks=marks(site, hooks))
+        for site in sites for hooks in hook_sets])
 
 
 @pytest.fixture(scope="module")
-def site(request):
-    if request.param == "standin":
-        yield None
-        return
-    if not INSTALLATION:
-        pytest.skip("GPU_ADOPT_LAB_PBS names no installation of PBS")
-    with real_cluster(request.param == "real_v1") as cluster:
+def real():
+    with real_cluster() as cluster:
         yield cluster
 
 
 @pytest.fixture
 def pbs(site, hooks, request):
-    cluster = site or request.getfixturevalue("stand_in")
+    cluster = request.getfixturevalue("real" if site == "real" else "stand_in")
     cluster.use_hooks(*hooks)
     yield cluster
-    if site:
+    if site == "real":
         # Shown only if the test failed.
-        print(site.node.log("gpu.adopt")[-3000:], site.node.attempt(f"tail {HOME}/mom_logs/* /run/lab/*.out").stdout)
-        site.reset()
+        for node in (cluster.primary, cluster.node):
+            print(node.log("gpu.adopt")[-3000:], node.attempt(f"tail -n30 {HOME}/mom_logs/* /run/lab/*.out").stdout)
+        cluster.reset()
 
 
 @pytest.fixture
@@ -156,6 +154,25 @@ def test_logins_end_without_waiting_for_the_epilogue(pbs, spans):
     assert f"job {job} is ending" in pbs.node.refusal("alice")
     if not isinstance(pbs, StandIn):
         assert pbs.node.attempt(pbs.reads_as_running(job)).returncode == 0
+
+
+@clusters((CGROUPS, OURS), (OURS,), sites=["real"])
+def test_subjob_is_confined_in_pbsdsh_and_again_after_a_requeue(pbs):
+    script = (f"#!/bin/bash\n[ $PBS_ARRAY_INDEX = 3 ] || exit\n"
+              f"{BIN}/pbsdsh -n 1 -- /bin/sh -c '/usr/local/bin/opens >/run/lab/new; mv /run/lab/new /run/lab/task'\n"
+              "exec sleep 1000\n")
+    job = pbs.submit("alice", 1, 200, True, script, "-J 3-4%1 -ry").replace("[]", "[3]")
+    for last in (False, True):
+        pbs.node.until("[ -e /run/lab/task ]", 180)
+        gpu = pbs.node.sh("cat /run/lab/task; rm /run/lab/task")
+        assert gpu in ALL_GPUS.split()
+        assert pbs.node.run("alice", f'echo "$PBS_JOBID"; opens; {LINGER % 707}').splitlines() == [job, gpu]
+        if last:
+            assert pbs.node.sh("gpu-adopt doctor --json | grep -o 'pbs[.][a-z-]*'") == "pbs.setup"
+            pbs.delete(job)
+        else:
+            pbs.primary.sh(f"{BIN}/qrerun '{job}'")
+        pbs.node.until("! pgrep -fx 'sleep 707'", 5 if last else 60)
 
 
 def test_job_that_is_being_deleted_loses_its_logins_but_keeps_its_kill_delay(stand_in, node):
