@@ -118,7 +118,7 @@ class Node(Machine):
         files = {
             "slurm.conf": key_values(SLURM_CONF | site.slurm)
             + (f"{site.node} NodeAddr={addresses} CPUs=2 RealMemory=20000 {gres}\n" if site.node else "")
-            + "PartitionName=lab Nodes=ALL Default=YES OverSubscribe=FORCE:32\n",
+            + "PartitionName=lab Nodes=ALL Default=YES OverSubscribe=FORCE:128\n",
             "cgroup.conf": key_values(CGROUP_CONF | site.cgroup),
             "gres.conf": site.gres_conf,
         } | site.files
@@ -266,7 +266,8 @@ def second_node(first: Node) -> Iterator[Node]:
     try:
         node.set_up()
         node.unpack(first.image.prepare())
-        node.sh("cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key; systemctl restart ssh")
+        node.sh("cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key")
+        node.sh("systemctl restart ssh")
         node.enable()
         node.sh("lab-reset")
         first.configure(TWO_GUESTS, node)

@@ -108,7 +108,8 @@ def test_lingering_units_are_fenced_also_after_a_reboot(node2, node):
     node2.until(f"[ -e /run/lab/{job}.started ]")
     # polkit lets anyone linger.
     node2.run("alice", """mkdir -p .config/systemd/user; cd .config/systemd/user; export XDG_RUNTIME_DIR=/run/user/1000
-        printf '[Service]\\nExecStart=sh -c "opens >o; mv o opened"\\n[Install]\\nWantedBy=default.target\\n' >lab.service
+        printf '[Service]\\nExecStart=sh -c "opens >o; mv o opened"\\n' >lab.service
+        printf '[Install]\\nWantedBy=default.target\\n' >>lab.service
         systemctl --user enable --now lab && loginctl enable-linger alice""")
     assert opened() == ""
     node.cancel(job)

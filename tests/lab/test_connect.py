@@ -52,7 +52,8 @@ def test_login_does_not_go_to_another_job_if_its_own_ends_meanwhile(node, client
     first = node.job("alice")
     node.job("alice")
     askpass = tmp_path / "askpass"
-    askpass.write_text(f"#!/bin/sh\necho asked >&2\nuntil [ -e {tmp_path}/go ]; do sleep 0.2; done; echo lab-password\n")
+    askpass.write_text("#!/bin/sh\necho asked >&2\n"
+                       f"until [ -e {tmp_path}/go ]; do sleep 0.2; done; echo lab-password\n")
     askpass.chmod(0o755)
     client.environment["SSH_ASKPASS"] = str(askpass)
     with client.start(f"{first}.gpu", WHERE, "-oPreferredAuthentications=password", stderr=subprocess.PIPE) as login:

@@ -10,7 +10,8 @@ from node import ALL_GPUS
 REPORT = "/usr/local/bin/report"
 USER_BUS = "export XDG_RUNTIME_DIR=/run/user/$(id -u)"
 OWN_UNIT = """mkdir -p ~/.config/systemd/user/default.target.wants; cd ~/.config/systemd/user
-    printf '[Service]\\nExecStart=/usr/local/bin/report %s\\n' {} >lab.service; ln -sf ../lab.service default.target.wants/"""
+    printf '[Service]\\nExecStart=/usr/local/bin/report %s\\n' {} >lab.service
+    ln -sf ../lab.service default.target.wants/"""
 
 # Each runs /usr/local/bin/report, as alice, from a login to her job.
 ROUTES = {
@@ -143,7 +144,8 @@ def test_enable_names_what_it_would_fence_and_kills_nothing_and_disable_lifts_it
         node.sh("runuser -u bob touch /run/lab/ask")
         return reported(node, "old")
 
-    with subprocess.Popen(node.ssh_command("bob") + [f'exec python3 -c "{program}"'], stdin=subprocess.DEVNULL) as login:
+    with subprocess.Popen(node.ssh_command("bob") + [f'exec python3 -c "{program}"'],
+                          stdin=subprocess.DEVNULL) as login:
         try:
             assert opens() == ALL_GPUS
             unasked = node.attempt("gpu-adopt enable 2>&1")

@@ -93,7 +93,8 @@ def test_login_is_accounted_to_the_extern_step(node, gather):
             node.until(f"sstat -anP -j {job} -o JobID,MaxRSS | numfmt -d '|' --field=2 --from=iec --invalid=ignore | "
                        "awk -F '|' '/extern/ && $2 > 100 * 2^20 {seen = 1} END {exit !seen}'", 20)
             assert node.opens("alice") == "nvidia0"
-            assert not node.attempt(f"grep -E '{job}.extern.*(SIGPIPE|Unable|request)' /var/log/slurm/slurmd.log").stdout
+            log = node.sh("cat /var/log/slurm/slurmd.log")
+            assert not re.search(rf"\[{job}.extern.*(SIGPIPE|Unable|request)", log)
         finally:
             node.cancel(job)
 
