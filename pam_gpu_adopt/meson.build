@@ -1,4 +1,4 @@
-module_sources = files('fence_only.c', 'module.c', 'penalty.c', 'report.c')
+module_sources = files('allowance.c', 'fence_only.c', 'module.c', 'penalty.c', 'report.c')
 module_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 
 module = shared_library(

@@ -4,6 +4,7 @@
 #include <security/pam_modutil.h>
 #include <string.h>
 
+#include "allowance.h"
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "doctor/pam_stack.h"
@@ -112,7 +113,7 @@ static int decide(struct call *call, int argc, const char **argv)
 	struct login login = {
 		account,
 		&settings,
-		deadline_in(LOGIN_MILLISECONDS),
+		allowance_take(call),
 		.connection = endpoints && connection_parse(endpoints, &connection) == 0 ? &connection : NULL,
 		.is_final = call->is_session,
 	};
@@ -132,6 +133,8 @@ static int decide(struct call *call, int argc, const char **argv)
 		call->defers = penalty_defer_refusal(call);
 	call->was_told = call->is_session && penalty_take_deferral(call);
 	report(call, &login, verdict, &error);
+	if (!call->is_session)
+		allowance_pass_on(call);
 
 	if (verdict == VERDICT_REFUSED && !call->defers)
 		return refusal;

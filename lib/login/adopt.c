@@ -53,7 +53,7 @@ static int move_and_verify(struct login *login, struct job_extras *extras, struc
 	return r < 0 ? r : probe_verify(&record->closed, error);
 }
 
-static int take_share_of_job(struct error *error)
+static int take_cpus_of_job(struct error *error)
 {
 	cpu_set_t all[8];
 
@@ -61,10 +61,23 @@ static int take_share_of_job(struct error *error)
 	memset(all, 0xff, sizeof(all));
 	if (sched_setaffinity(0, sizeof(all), all) < 0)
 		return error_system(error, errno, "cannot use the job's CPUs");
+	return 0;
+}
 
-	/* At the job's memory limit, a language server must not cost a training run. */
-	int r = attribute_write("/proc/self", "oom_score_adj", "1000");
-	return r < 0 ? error_system(error, r, "cannot set oom_score_adj") : 0;
+/* At the job's memory limit, a language server must not cost a training run, nor may the login's own first page. */
+static int enter_as_first_victim(struct login *login, struct job_extras *extras, struct error *error)
+{
+	char before[16];
+
+	int r = attribute_read("/proc/self", "oom_score_adj", before, sizeof(before));
+	if (r == 0)
+		r = attribute_write("/proc/self", "oom_score_adj", "1000");
+	if (r < 0)
+		return error_system(error, r, "cannot set oom_score_adj");
+	r = move_and_verify(login, extras, error);
+	if (r < 0)
+		(void)attribute_write("/proc/self", "oom_score_adj", "%s", before);
+	return r;
 }
 
 static int join_namespace(int fd, int type, const char *name, struct error *error)
@@ -122,9 +135,9 @@ int login_adopt(struct login *login, struct error *error)
 
 	int r = obtain_record(login, error);
 	if (r == 0)
-		r = move_and_verify(login, &extras, error);
+		r = enter_as_first_victim(login, &extras, error);
 	if (r == 0)
-		r = take_share_of_job(error);
+		r = take_cpus_of_job(error);
 	if (r == 0)
 		r = furnish(login, &extras, error);
 	if (r == 0)

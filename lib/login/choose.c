@@ -9,8 +9,6 @@
 #include "login/source.h"
 #include "login/ticket.h"
 
-#define STARTING_MILLISECONDS 3000
-
 /* An early look needs no choice, unless that might refuse. */
 static bool must_choose(const struct login *login)
 {
@@ -67,7 +65,7 @@ static bool recall_job(struct login *login, struct jobs *jobs)
 /* A launcher may connect before this node has finished setting the job up. */
 static int find_jobs_patiently(const struct login *login, struct jobs *jobs, struct error *error)
 {
-	struct deadline patience = deadline_within(login->deadline, STARTING_MILLISECONDS);
+	struct deadline patience = deadline_within(login->deadline, EARLY_MILLISECONDS);
 	bool was_starting = false;
 
 	for (;;) {

@@ -6,8 +6,9 @@
 #include "login/record.h"
 #include "login/settings.h"
 
-/* No phase of a login takes longer, whichever daemon or helper hangs. */
-#define LOGIN_MILLISECONDS 4800
+/* Whichever daemon or helper hangs, the two phases together take no longer than this, nor the first than its share. */
+#define LOGIN_MILLISECONDS 4600
+#define EARLY_MILLISECONDS 2500
 
 /* Why a login could not be confined. */
 enum obstacle {

@@ -6,7 +6,7 @@
 #include "cgroup/tree.h"
 
 /* The rest of a login's time is for preparing the job that the next rule chooses. */
-#define SOURCE_MILLISECONDS 2500
+#define SOURCE_MILLISECONDS 2400
 #define HELPER_START_MILLISECONDS 200
 
 static bool holds_socket(const struct scheduler *scheduler, const struct job *job, uint64_t inode,

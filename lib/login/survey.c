@@ -12,7 +12,7 @@
 #include "gpu/detect.h"
 
 /* Kept back from the controller, so that the login can still go on without its answer. */
-#define RESERVE_MILLISECONDS 1500
+#define RESERVE_MILLISECONDS 1000
 
 void survey_free(struct survey *survey)
 {

@@ -67,7 +67,8 @@ static int add_extern_steps(const struct scheduler *scheduler, struct steps *ste
 	if (r < 0)
 		return r;
 	FOR_EACH(step, steps)
-		news |= step->is_new && !step->gone && !(step->was_silent && step->uid == ANY_USER);
+		news |= step->gone != step->was_gone ||
+			(step->is_new && !step->gone && !(step->was_silent && step->uid == ANY_USER));
 	if (news || steps->new_stamp)
 		steps_remember(scheduler, steps);
 	return add_answers(steps, uid, jobs);
@@ -148,9 +149,11 @@ int slurm_recall_jobs(const struct scheduler *scheduler, uid_t uid, struct strin
 
 	int r = steps_list_extern(scheduler, &steps, &unused);
 	FOR_EACH(step, &steps) {
-		if (r == 0 && step->uid == ANY_USER)
+		if (r < 0 || step->gone)
+			continue;
+		if (step->uid == ANY_USER)
 			r = -EAGAIN;
-		if (r == 0 && step->uid == uid && TEXT_FORMAT(id, "%u", step->job) == 0)
+		else if (step->uid == uid && TEXT_FORMAT(id, "%u", step->job) == 0)
 			r = strings_add(ret, id);
 	}
 	if (r == 0 && steps.new_stamp)

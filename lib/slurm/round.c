@@ -7,9 +7,10 @@
 
 #define AT_ONCE 256 /* well within sshd's limit on descriptors */
 
-/* How long a step may take: if it is not the user's only hope, and if it is known to be stuck. */
+/* A step of unknown owner gets less time once the user is known to have a job, and if it has been silent before. */
 #define STRANGER_MILLISECONDS 300
-#define STUCK_MILLISECONDS 50
+#define STUCK_MILLISECONDS 500
+#define STUCK_STRANGER_MILLISECONDS 50
 
 /* Questions that are under way. */
 struct round {
@@ -67,7 +68,7 @@ static int advance(const char *spool, struct question *question, int *fd)
 static int patience_with(const struct step *step, bool user_has_job)
 {
 	if (step->was_silent)
-		return STUCK_MILLISECONDS;
+		return user_has_job ? STUCK_STRANGER_MILLISECONDS : STUCK_MILLISECONDS;
 	return user_has_job && step->uid == ANY_USER ? STRANGER_MILLISECONDS : STEPD_PATIENCE_MILLISECONDS;
 }
 

@@ -13,7 +13,7 @@
 #define OWNERS_FORMAT 0x6f776e32
 
 /* A directory can change twice within one tick of its time stamps, which is a second on some file systems. */
-#define SETTLED_NANOSECONDS 1100000000
+#define SETTLED_NANOSECONDS 1500000000
 
 struct owners {
 	uint32_t format;
@@ -23,7 +23,8 @@ struct owners {
 	struct owner {
 		int64_t born;
 		uint32_t job;
-		uint32_t uid; /* ANY_USER: it did not answer */
+		uint32_t uid;  /* ANY_USER: it did not answer */
+		uint64_t gone; /* a step that crashes leaves its socket behind */
 		char name[sizeof((struct step){0}.name)];
 	} items[];
 };
@@ -58,6 +59,14 @@ static int64_t nanoseconds(struct timespec time)
 	return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+static bool has_settled(int64_t time)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return nanoseconds(now) - time >= SETTLED_NANOSECONDS;
+}
+
 /* NULL if nothing whole has been kept. */
 static struct owners *owners_read(void)
 {
@@ -83,9 +92,10 @@ void steps_remember(const struct scheduler *scheduler, const struct steps *steps
 	FOR_EACH(step, steps) {
 		struct owner *owner = &owners->items[owners->count];
 
-		*owner = (struct owner){.born = step->born, .job = step->job, .uid = step->uid};
+		*owner = (struct owner){.born = step->born, .job = step->job, .uid = step->uid, .gone = step->gone};
 		(void)TEXT_COPY(owner->name, step->name);
-		owners->count += !step->gone;
+		/* A new socket refuses connections too, until its step listens. */
+		owners->count += !step->gone || has_settled(step->born);
 	}
 	if (directory_make(STATE_DIR, 0755) == 0)
 		(void)file_replace(OWNERS_FILE, 0644, owners, sizeof(*owners) + owners->count * sizeof(struct owner));
@@ -147,13 +157,9 @@ static int list_remembered(const struct owners *owners, struct steps *ret, struc
 /* The spool directory's ctime, or 0 if a further change might not show in it. */
 static int64_t settled_stamp(const char *spool)
 {
-	struct timespec now;
 	struct stat status;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	if (stat(spool, &status) < 0 || nanoseconds(now) - nanoseconds(status.st_ctim) < SETTLED_NANOSECONDS)
-		return 0;
-	return nanoseconds(status.st_ctim);
+	return stat(spool, &status) == 0 && has_settled(nanoseconds(status.st_ctim)) ? nanoseconds(status.st_ctim) : 0;
 }
 
 int steps_list_extern(const struct scheduler *scheduler, struct steps *ret, struct error *error)
@@ -170,7 +176,8 @@ int steps_list_extern(const struct scheduler *scheduler, struct steps *ret, stru
 
 		if (step && step->born && step->born == owners->items[i].born) {
 			step->uid = owners->items[i].uid;
-			step->was_silent = step->uid == ANY_USER;
+			step->gone = step->was_gone = owners->items[i].gone;
+			step->was_silent = step->uid == ANY_USER && !step->gone;
 		}
 	}
 	return r;

@@ -12,8 +12,8 @@ struct step {
 	bool asked;
 	bool is_new; /* its owner was not remembered */
 	bool gone;
-	bool was_silent; /* at an earlier login */
-	uid_t uid;       /* ANY_USER until known */
+	bool was_silent, was_gone; /* at an earlier login */
+	uid_t uid;                 /* ANY_USER until known */
 	enum job_state state;
 	pid_t pid;
 };

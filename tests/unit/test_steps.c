@@ -29,7 +29,7 @@ static const char *recalled(uid_t uid)
 
 static void let_settle(void)
 {
-	(void)deadline_pause(deadline_in(1200), 1200);
+	(void)deadline_pause(deadline_in(1600), 1600);
 }
 
 TEST(test_new_step_is_seen_however_soon_it_follows_a_listing)
