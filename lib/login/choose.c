@@ -9,6 +9,9 @@
 #include "login/source.h"
 #include "login/ticket.h"
 
+/* Kept back from the wait for a starting job, so that its step has time for the last question. */
+#define ANSWER_MILLISECONDS 300
+
 /* An early look needs no choice, unless that might refuse. */
 static bool must_choose(const struct login *login)
 {
@@ -68,6 +71,7 @@ static int find_jobs_patiently(const struct login *login, struct jobs *jobs, str
 	struct deadline patience = deadline_within(login->deadline, EARLY_MILLISECONDS);
 	bool was_starting = false;
 
+	patience.microseconds -= (int64_t)ANSWER_MILLISECONDS * 1000;
 	for (;;) {
 		int r = scheduler_find_jobs(&login->scheduler, login->account->pw_uid, login->deadline, jobs, error);
 		const struct job *best = best_job(jobs);

@@ -10,23 +10,29 @@
 #define LOCK_MILLISECONDS 10000
 #define KILL_MILLISECONDS 3000
 
-int lifetime_save(struct record *record, const struct scheduler *scheduler, struct error *error)
+int lifetime_watch(struct record *record, const struct scheduler *scheduler, struct error *error)
 {
 	const char *const argv[] = {HELPER("watch-job"), record->job.id, scheduler->options.node,
 				    scheduler->options.config, NULL};
 	struct process watcher;
 
-	if (!record_is_watched(record)) {
-		int r = program_start(argv, &record->watcher, error);
+	if (record_is_watched(record))
+		return 0;
+	int r = program_start(argv, &record->watcher, error);
+	if (r < 0)
+		return r;
+	r = process_read(record->watcher, &watcher);
+	if (r < 0)
+		return error_system(error, r, "cannot follow %s", argv[0]);
+	record->watcher_started = watcher.started;
+	return 1;
+}
 
-		if (r < 0)
-			return r;
-		r = process_read(record->watcher, &watcher);
-		if (r < 0)
-			return error_system(error, r, "cannot follow %s", argv[0]);
-		record->watcher_started = watcher.started;
-	}
-	return record_write(record, error);
+int lifetime_save(struct record *record, const struct scheduler *scheduler, struct error *error)
+{
+	int r = lifetime_watch(record, scheduler, error);
+
+	return r < 0 ? r : record_write(record, error);
 }
 
 static void clean_up(const char *job_id, const struct record *record, bool schedulers_too)

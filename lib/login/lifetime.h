@@ -3,7 +3,13 @@
 
 #include "login/record.h"
 
-/* Starts a watcher unless the record has one, and writes the record. The caller holds the job's lock. */
+/*
+ * Starts a watcher and returns 1, unless the record has one. The caller holds the job's lock. A watcher that then finds
+ * itself in no record ends.
+ */
+int lifetime_watch(struct record *record, const struct scheduler *scheduler, struct error *error);
+
+/* The same, and writes the record. */
 int lifetime_save(struct record *record, const struct scheduler *scheduler, struct error *error);
 
 /* Cleans up after an earlier run of a job whose next run is here, and empties the record. The caller holds the lock. */

@@ -110,20 +110,25 @@ int prepare_job(const struct scheduler *scheduler, const struct job *job, struct
 	if (!record_is_for(&record, job))
 		lifetime_supersede(&record);
 
+	/* The watcher starts early, so that its move and the survey's share one wait for the kernel. */
+	record.job = *job;
+	int r = lifetime_watch(&record, scheduler, error);
+	if (r < 0)
+		return r;
+	if (r > 0)
+		record.stage = STAGE_BEGUN;
+
 	cgroups_free(&record.provided);
-	int r = scheduler_provide(scheduler, job, deadline, &record.provided, error);
+	cgroups_free(&record.logins);
+	r = scheduler_provide(scheduler, job, deadline, &record.provided, error);
 	if (r == 0)
 		r = survey_job(scheduler, job, &record, deadline, &survey, error);
-
-	/* The watcher comes before the filter, so that whatever happens next is cleaned up. */
-	record.job = *job;
-	cgroups_free(&record.logins);
 	if (r == 0)
 		r = choose_cgroups(job, &survey.cgroups, &record.logins, error);
-	if (r == 0 && (record.stage == STAGE_BEGUN || !record_is_watched(&record))) {
-		record.stage = STAGE_BEGUN;
-		r = lifetime_save(&record, scheduler, error);
-	}
+
+	/* The record comes before the filter, so that whatever happens next is cleaned up. */
+	if (r == 0 && record.stage == STAGE_BEGUN)
+		r = record_write(&record, error);
 	if (r < 0) {
 		remove_ours(&record.logins);
 		remove_ours(&record.provided);

@@ -128,7 +128,7 @@ int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadlin
 	r = add_extern_steps(scheduler, &steps, uid, deadline, ret);
 
 	/* These only explain a refusal, so a user with a running job is spared the search. */
-	if (r == 0 && (uid == ANY_USER || !has_running(ret))) {
+	if (r == 0 && ((uid == ANY_USER && !scheduler->options.only_job) || !has_running(ret))) {
 		r = add_uncontained(scheduler, &steps, uid, deadline, ret);
 		if (r == 0 && scheduler->daemon)
 			r = add_prologs(scheduler->daemon, uid, ret);

@@ -179,12 +179,12 @@ TEST(test_job_ends_on_the_primary_with_its_script)
 	const pid_t gone = INT32_MAX; /* above any kernel's pid_max */
 
 	PUT_JOB("1.srv", .flags = 1, .session = getpid());
-	const struct job job = job_named("1.srv");
+	struct job job = job_named("1.srv");
 	assert_string_equal(jobs_of(1001), "1.srv running");
 	PUT_JOB("1.srv", .flags = 1, .session = gone);
 	assert_string_equal(jobs_of(1001), "1.srv ending");
 	assert_int_equal(scheduler_run_stage(&job), RUN_TOLD_TO_END);
-	assert_int_equal(scheduler_adopt(&scheduler, &job, deadline_in(0), NULL, &error), -ESRCH);
+	assert_int_equal(scheduler_adopt(&scheduler, &job, NULL, deadline_in(0), NULL, &error), -ESRCH);
 
 	/* On a sister, and with a checkpoint */
 	PUT_JOB("1.srv", .session = gone);
