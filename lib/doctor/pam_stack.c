@@ -65,6 +65,12 @@ static ssize_t load(const struct pam_source *source, const char *name, char path
 	return file_read(path, PAM_FILE_MAX, ret);
 }
 
+static void entry_free(struct pam_entry *entry)
+{
+	free(entry->module);
+	strings_free(&entry->arguments);
+}
+
 static int add_entry(struct reader *reader, const struct place *place, enum pam_entry_kind kind, const char *control,
 		     const char *module, char *arguments)
 {
@@ -88,7 +94,12 @@ static int add_entry(struct reader *reader, const struct place *place, enum pam_
 	int r = entry->module ? 0 : -ENOMEM;
 	for (const char *word; r == 0 && arguments && (word = pam_line_word(&arguments));)
 		r = strings_add(&entry->arguments, word);
-	return r < 0 ? error_system(reader->error, r, "cannot read %s", place->file) : 0;
+	if (r == 0)
+		return 0;
+	/* Callers look at what was read of a stack, so no half-made entry stays in it. */
+	entry_free(entry);
+	reader->stack->count--;
+	return error_system(reader->error, r, "cannot read %s", place->file);
 }
 
 static int read_file(struct reader *reader, const char *name, struct place place);
@@ -198,10 +209,8 @@ int pam_stack_read(struct pam_stack *stack, const struct pam_source *source, con
 
 void pam_stack_free(struct pam_stack *stack)
 {
-	FOR_EACH(entry, stack) {
-		free(entry->module);
-		strings_free(&entry->arguments);
-	}
+	FOR_EACH(entry, stack)
+		entry_free(entry);
 	free(stack->items);
 	strings_free(&stack->files);
 	*stack = (struct pam_stack){0};
