@@ -1,5 +1,7 @@
 #include "fence_only.h"
 
+#include <errno.h>
+
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "base/program.h"
@@ -22,7 +24,7 @@ int fence_only(const struct call *call, const struct passwd *account)
 	struct error error;
 	char uid[16], pid[16];
 
-	if (!file_exists(SYSTEMD_MARK))
+	if (!file_exists(SYSTEMD_MARK) && errno == ENOENT)
 		return PAM_IGNORE;
 	pam_settings_in_force(SYSTEM_ROOT, &settings);
 	if (!account_is_fenced(account, &settings))

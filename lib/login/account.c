@@ -17,8 +17,10 @@ static uint64_t first_user_uid(void)
 	CLEANUP(free_text) char *text = NULL;
 	uint64_t uid = FIRST_USER_UID;
 
-	if (file_read(SYSTEM_ROOT "/etc/login.defs", 1 << 20, &text) < 0)
-		return uid;
+	/* A system account passes unconfined, so a failed read must not make one of a user. */
+	ssize_t r = file_read(SYSTEM_ROOT "/etc/login.defs", 1 << 20, &text);
+	if (r < 0)
+		return r == -ENOENT ? uid : 0;
 	for (char *rest = text, *line; (line = text_next(&rest, "\n"));) {
 		const char *key = text_next(&line, " \t"), *value = text_next(&line, " \t\r\"");
 
