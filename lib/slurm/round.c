@@ -49,9 +49,11 @@ static int advance(const char *spool, struct question *question, int *fd)
 		read(*fd, (char *)question->answer + question->received, sizeof(question->answer) - question->received);
 	if (n < 0 && errno == EAGAIN)
 		return 0;
+	if (n < 0 && errno != ECONNRESET)
+		return -errno;
 	if (n <= 0) {
 		/* A step hangs up on its way out. */
-		step->gone = question->received % sizeof(int32_t) == 0;
+		step->hung_up = step->gone = question->received % sizeof(int32_t) == 0;
 		return 1;
 	}
 	question->received += (size_t)n;

@@ -95,7 +95,9 @@ void steps_remember(const struct scheduler *scheduler, const struct steps *steps
 		*owner = (struct owner){.born = step->born, .job = step->job, .uid = step->uid, .gone = step->gone};
 		(void)TEXT_COPY(owner->name, step->name);
 		/* A new socket refuses connections too, until its step listens. */
-		owners->count += !step->gone || has_settled(step->born);
+		owners->count += !step->gone || (has_settled(step->born) && !step->hung_up);
+		if (step->hung_up)
+			owners->stamp = 0;
 	}
 	if (directory_make(STATE_DIR, 0755) == 0)
 		(void)file_replace(OWNERS_FILE, 0644, owners, sizeof(*owners) + owners->count * sizeof(struct owner));

@@ -12,6 +12,7 @@ struct step {
 	bool asked;
 	bool is_new; /* its owner was not remembered */
 	bool gone;
+	bool hung_up;              /* so it counts as gone, but it may only have been short of something */
 	bool was_silent, was_gone; /* at an earlier login */
 	uid_t uid;                 /* ANY_USER until known */
 	enum job_state state;
