@@ -13,7 +13,6 @@
 #define CONFIGLESS_DIR "/run/slurm/conf"
 #define MEMO_FILE STATE_DIR "/slurmd"
 #define MEMO_FORMAT 0x6d656d32
-#define NODES_MAX (1 << 20)
 
 /* What was found for one run of slurmd. It keeps slurm.conf, which can be long, off the path of a login. */
 struct memo {
@@ -36,12 +35,7 @@ struct search {
 /* The name at a position of the host list under a key. */
 static int name_at(const struct config_line *line, const char *key, int position, char *buffer, size_t size)
 {
-	CLEANUP(strings_free) struct strings names = {0};
-	int r = hostlist_expand(config_value(line, key), NODES_MAX, &names);
-
-	if (r < 0 || (size_t)position >= names.count)
-		return r < 0 ? r : -ENOENT;
-	return text_format(buffer, size, "%s", names.items[position]);
+	return hostlist_at(config_value(line, key), (size_t)position, buffer, size);
 }
 
 static int note_line(const struct config_line *line, void *context, struct error *error)

@@ -1,6 +1,7 @@
 /*
- * libFuzzer target: damage to the caches that logins leave for each other, such as the steps' owners and what is known
- * of slurmd. The product writes them once. An input picks one, cuts it short or not, and is XORed onto it.
+ * libFuzzer target: damage to the caches that logins leave for each other: the steps' owners, what is known
+ * of slurmd, a user's PBS jobs. The product writes them once. An input picks one, cuts it short or not, and is XORed
+ * onto it.
  */
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -8,8 +9,12 @@
 
 #include "base/paths.h"
 #include "fuzz.h"
+#include "pbs/roster.h"
 #include "scheduler/scheduler.h"
 #include "slurm/daemon.h"
+
+#define USER 1001
+#define STAMP 1
 
 static const struct scheduler_options options = {SYSTEM_ROOT, .node = "", .config = ""};
 static struct scheduler intact;
@@ -30,6 +35,13 @@ int slurmd_find(const char *node, struct slurmd *ret)
 	return process_read(getpid(), &ret->process);
 }
 
+/* The disk is not waited for. */
+int fsync(int fd)
+{
+	(void)fd;
+	return 0;
+}
+
 /* It never answers, which is remembered too. */
 static void start_step(unsigned job)
 {
@@ -43,12 +55,17 @@ static void start_step(unsigned job)
 static void log_in(void)
 {
 	CLEANUP(jobs_free) struct jobs jobs = {0};
+	CLEANUP(strings_free) struct strings ids = {0}, pbs_ids = {0};
 	struct scheduler scheduler;
 	struct error error;
 
 	/* A damaged path could lead out of the scratch directory, so the steps are sought where they are. */
 	(void)scheduler_open(&scheduler, &options, &error);
-	(void)scheduler_find_jobs(&intact, 1001, deadline_in(0), &jobs, &error);
+	(void)roster_recall(USER, STAMP, &pbs_ids);
+	FOR_EACH(id, &pbs_ids)
+		require(!strchr(*id, '/'));
+	(void)scheduler_recall_jobs(&intact, USER, &ids);
+	(void)scheduler_find_jobs(&intact, USER, deadline_in(0), &jobs, &error);
 	/* Only a step's own word makes a job one that can be entered. */
 	FOR_EACH(job, &jobs)
 		require(job->state != JOB_RUNNING);
@@ -65,9 +82,12 @@ static void make_caches(void)
 	for (unsigned job = 7; job <= 9; job++)
 		start_step(job);
 	require(scheduler_open(&intact, &options, &error) == 0);
+	/* A listing is only remembered once the directory has been left alone for a while. */
+	(void)deadline_pause(deadline_in(1200), 1200);
 	log_in();
+	roster_write(USER, STAMP, &(struct jobs){&(struct job){"7.server", USER}, 1});
 
-	require(paths_matching(&paths, STATE_DIR "/*") == 0);
+	require(paths_matching(&paths, STATE_DIR "/*") == 0 && paths_matching(&paths, STATE_DIR "/*/*/*") == 0);
 	FOR_EACH(path, &paths) {
 		struct cache cache = {0};
 		ssize_t size = file_read(*path, 1 << 20, &cache.data);
@@ -76,7 +96,7 @@ static void make_caches(void)
 		if (size > 0 && TEXT_COPY(cache.path, *path + strlen(SYSTEM_ROOT)) == 0)
 			*LIST_ADD(&caches) = cache;
 	}
-	require(caches.count >= 2);
+	require(caches.count >= 3);
 }
 
 static void damage(const struct cache *cache, size_t cut, const uint8_t *data, size_t size)
@@ -86,7 +106,9 @@ static void damage(const struct cache *cache, size_t cut, const uint8_t *data, s
 	require(copy);
 	for (size_t i = 0; i < cache->size; i++)
 		copy[i] = (char)(cache->data[i] ^ (i < size ? data[i] : 0));
-	fuzz_put(cache->path, copy, cache->size - cut % (cache->size + 1));
+	/* The name of a step's socket must not lead out of the scratch directory. */
+	if (!memmem(copy, cache->size, "..", 2))
+		fuzz_put(cache->path, copy, cache->size - cut % (cache->size + 1));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
