@@ -83,6 +83,11 @@ void put_link(const char *path, const char *target)
 	assert_ok(symlink(target, make_room_for(path)));
 }
 
+void remove_tree(const char *path)
+{
+	assert_true(nftw(in_image(path), remove_one, 8, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT);
+}
+
 const char *get(const char *path)
 {
 	CLEANUP(free_text) char *text = NULL;

@@ -33,6 +33,7 @@ char *joined(const struct strings *strings); /* by blanks */
 const char *in_image(const char *path);
 void put(const char *path, const char *format, ...) PRINTF(2, 3);
 void put_link(const char *path, const char *target);
+void remove_tree(const char *path); /* if it exists */
 const char *get(const char *path);
 
 void assert_contains(const char *text, const char *part);

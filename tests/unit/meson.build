@@ -10,7 +10,7 @@ image = declare_dependency(
 in_scratch = '-DSYSTEM_ROOT="."'
 scratch_lib = static_library(
   'gpu-adopt-scratch', lib_sources,
-  c_args: in_scratch,
+  c_args: [in_scratch, '-U_FORTIFY_SOURCE'], # a fortified call would get past the tests' own definition of it
   include_directories: includes,
   dependencies: bpf.partial_dependency(compile_args: true),
   pic: true,

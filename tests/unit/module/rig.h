@@ -1,6 +1,7 @@
 /*
- * The module under the real libpam, on a scratch node with made-up job steps. The node has no prepare-job helper,
- * so no login gets as far as a cgroup: adoption itself is the lab's to prove.
+ * The module under the real libpam, on a scratch node with made-up job steps. With no prepare-job helper, no
+ * login gets as far as a cgroup, and with failing/pretend_kernel.h only into a pretended one. Real adoption is the
+ * lab's to prove.
  */
 #pragma once
 
@@ -25,7 +26,11 @@ int node_teardown(void **state);
 void put_stack(const char *arguments, bool with_session_line);
 #define PAM_IGNORED PAM_AUTHINFO_UNAVAIL
 
-/* A shell script in place of the prepare-job helper. */
+/* Writes the stack of another service, which the logins that follow go through. */
+void put_service(const char *name, const char *arguments);
+
+/* A shell script in place of one of the helpers, and of prepare-job. */
+void put_program(const char *name, const char *script);
 void put_helper(const char *script);
 
 enum step_state {
@@ -35,16 +40,20 @@ enum step_state {
 	STUCK = -1,   /* it never answers */
 	GARBAGE = -2, /* it answers with text */
 	DEAD = -3,    /* only its socket is left */
+	HANGS_UP = -4,
 };
 
-/* `id` is JOB.STEP. */
-void step_start(const char *id, uid_t uid, enum step_state state);
+/* `id` is JOB.STEP. The step has an X11 display and a mount namespace, and makes the file "added-to-step". */
+pid_t step_start(const char *id, uid_t uid, enum step_state state);
 
-/* A step that says once that it is starting, and from then on that it runs. */
-void step_start_late(const char *id, uid_t uid);
+/* A step that is in that state for its first caller, and runs from then on. */
+void step_start_late(const char *id, uid_t uid, enum step_state first);
 
-/* What the last call told the user and the log. */
-extern char said[2048];
+/* NAME=value, or NULL: what PAM's environment holds from the start, beside the address of a user bus. */
+extern const char *pam_variable;
+
+/* What the last call told the user, left in PAM's environment (a blank after each) and logged. */
+extern char said[2048], variables[2048];
 const char *logged(void);
 
 /* Both also check that the module touched none of the descriptors 0 to 2 and left none open. */

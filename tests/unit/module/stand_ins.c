@@ -59,7 +59,7 @@ void pam_syslog(const pam_handle_t *pamh, int priority, const char *format, ...)
 
 	(void)pamh, (void)priority;
 	if (!file)
-		abort();
+		return;
 	va_start(arguments, format);
 	(void)vfprintf(file, format, arguments);
 	va_end(arguments);

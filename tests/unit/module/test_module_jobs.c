@@ -44,7 +44,15 @@ TEST(test_reused_job_number_is_not_credited_to_its_last_owner)
 
 TEST(test_starting_job_is_waited_for)
 {
-	step_start_late("7." EXTERN, ALICE);
+	step_start_late("7." EXTERN, ALICE, STARTING);
+	assert_int_equal(account("alice", 0), PAM_SUCCESS);
+}
+
+TEST(test_step_that_hangs_up_once_is_not_forgotten)
+{
+	step_start_late("7." EXTERN, ALICE, HANGS_UP);
+	(void)deadline_pause(deadline_in(1200), 1200); /* until a listing of the spool directory is remembered */
+	assert_int_equal(account("bob", 0), PAM_PERM_DENIED);
 	assert_int_equal(account("alice", 0), PAM_SUCCESS);
 }
 
@@ -117,6 +125,7 @@ int main(void)
 		ON_NODE(test_account_phase_passes_a_jobs_owner_without_a_word),
 		ON_NODE(test_reused_job_number_is_not_credited_to_its_last_owner),
 		ON_NODE(test_starting_job_is_waited_for),
+		ON_NODE(test_step_that_hangs_up_once_is_not_forgotten),
 		ON_NODE(test_job_that_stays_starting_is_refused),
 		ON_NODE(test_ending_job_is_refused),
 		ON_NODE(test_job_without_extern_step_names_the_missing_flag),
