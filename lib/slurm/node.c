@@ -17,8 +17,8 @@
 /* What was found for one run of slurmd. It keeps slurm.conf, which can be long, off the path of a login. */
 struct memo {
 	uint32_t format;
-	bool node_was_given, config_was_given;
-	bool accounts_by_cgroup, sets_limits;
+	uint8_t node_was_given, config_was_given; /* not bool, for which a damaged file could hold no valid value */
+	uint8_t accounts_by_cgroup, sets_limits;
 	char node[128], config[PATH_SIZE], spool[PATH_SIZE], gres[256];
 	pid_t daemon;
 	uint64_t daemon_started;
@@ -49,9 +49,9 @@ static int note_line(const struct config_line *line, void *context, struct error
 	if (spool)
 		(void)TEXT_COPY(memo->spool, spool);
 	if (gatherer)
-		memo->accounts_by_cgroup = strcasestr(gatherer, "cgroup");
+		memo->accounts_by_cgroup = strcasestr(gatherer, "cgroup") != NULL;
 	if (launch)
-		memo->sets_limits = strcasestr(launch, "ulimit_pam_adopt");
+		memo->sets_limits = strcasestr(launch, "ulimit_pam_adopt") != NULL;
 	if (!text_equal_nocase(line->items[0].key, "NodeName"))
 		return 0;
 
@@ -138,8 +138,8 @@ static int discover(const struct scheduler_options *options, const struct slurmd
 	*memo = (struct memo){
 		.format = MEMO_FORMAT, .daemon = slurmd->process.pid, .daemon_started = slurmd->process.started};
 	(void)TEXT_COPY(memo->gres, slurmd->gres);
-	memo->node_was_given = *options->node;
-	memo->config_was_given = *options->config;
+	memo->node_was_given = *options->node != '\0';
+	memo->config_was_given = *options->config != '\0';
 	(void)TEXT_COPY(memo->node, *options->node ? options->node : slurmd->node);
 	(void)TEXT_COPY(memo->config, *options->config ? options->config : slurmd->config);
 	if (!*memo->config && find_config(options->root, slurmd, memo->config) < 0)
@@ -156,6 +156,8 @@ static bool answers(const char *given, const char *remembered, bool was_given)
 	return *given ? text_equal(given, remembered) : !was_given;
 }
 
+#define IS_TEXT(array) memchr(array, '\0', sizeof(array))
+
 static bool memo_read(const struct scheduler_options *options, struct memo *memo)
 {
 	CLEANUP(free_text) char *data = NULL;
@@ -163,6 +165,8 @@ static bool memo_read(const struct scheduler_options *options, struct memo *memo
 	if (file_read(MEMO_FILE, sizeof(*memo), &data) != sizeof(*memo))
 		return false;
 	memcpy(memo, data, sizeof(*memo));
+	if (!IS_TEXT(memo->node) || !IS_TEXT(memo->config) || !IS_TEXT(memo->spool) || !IS_TEXT(memo->gres))
+		return false;
 	return memo->format == MEMO_FORMAT && answers(options->node, memo->node, memo->node_was_given) &&
 	       answers(options->config, memo->config, memo->config_was_given);
 }

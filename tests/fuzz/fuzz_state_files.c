@@ -85,7 +85,7 @@ static void make_caches(void)
 	/* A listing is only remembered once the directory has been left alone for a while. */
 	(void)deadline_pause(deadline_in(1200), 1200);
 	log_in();
-	roster_write(USER, STAMP, &(struct jobs){&(struct job){"7.server", USER}, 1});
+	roster_write(USER, STAMP, &(struct jobs){&(struct job){"7.server", .uid = USER}, 1});
 
 	require(paths_matching(&paths, STATE_DIR "/*") == 0 && paths_matching(&paths, STATE_DIR "/*/*/*") == 0);
 	FOR_EACH(path, &paths) {
