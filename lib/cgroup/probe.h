@@ -13,3 +13,7 @@ int probe_verify(const struct strings *paths, struct error *error);
 /* The files among `paths` that are denied to a process in the cgroup, as found by a child that enters it. */
 int probe_cgroup(const struct cgroup *cgroup, const struct strings *paths, struct deadline deadline,
 		 struct strings *ret_denied, struct error *error);
+
+/* The same for several cgroups, with a list for each in `ret_denied`. One child goes through them all. */
+int probe_cgroups(const struct cgroup *cgroups, size_t count, const struct strings *paths, struct deadline deadline,
+		  struct strings *ret_denied, struct error *error);

@@ -90,6 +90,13 @@ struct scheduler_options {
 	bool x11, namespaces;
 };
 
+/* For a caller that goes through `jobs`: one question to the controller serves many calls of scheduler_job_gpus(). */
+struct gpu_batch {
+	const struct jobs *jobs;
+	char *answers;        /* the caller frees it */
+	struct error failure; /* once the controller could not be asked, it is not waited for again */
+};
+
 struct scheduler {
 	struct scheduler_options options;
 	const char *name; /* in lower case */
@@ -101,6 +108,7 @@ struct scheduler {
 	bool must_adopt_first;   /* what it does to an adopted process has to be done before that forks */
 	pid_t daemon;            /* 0 if it is not running */
 	uint64_t daemon_started;
+	struct gpu_batch *batch; /* or NULL */
 };
 
 /* Finds this node's scheduler. One whose daemon is down is found too: its jobs run on. -ENOPKG: there is none. */
