@@ -17,14 +17,12 @@ struct census {
 };
 
 /* Surveys the node's jobs, or only the one with that id. It fails if there is no such job. */
-int census_take(const struct node *node, const char *only_id, struct census *ret, struct error *error);
+int census_take(const struct node *node, const struct inventory *inventory, const char *only_id, struct census *ret,
+		struct error *error);
 void census_free(struct census *census);
 
 /* Whether the job holds a GPU of which that file is a part. */
 bool tenant_holds(const struct tenant *tenant, const struct device *file);
-
-/* Whether a process with those cgroups is in the job. */
-bool tenant_contains(const struct tenant *tenant, const struct cgroups *of_process);
 
 /* Where the job's own processes meet their device filter, or NULL. */
 const struct cgroup *tenant_devices_cgroup(const struct tenant *tenant);

@@ -97,7 +97,7 @@ int command_gpus(int argc, char *argv[])
 		return command_fail(&error);
 	if (node.scheduler.name && !*root && !name && geteuid() == 0 &&
 	    scheduler_find_jobs(&node.scheduler, ANY_USER, node_deadline(), &node.jobs, &error) == 0)
-		(void)census_take(&node, NULL, &census, &error);
+		(void)census_take(&node, &inventory, NULL, &census, &error);
 
 	CLEANUP(json_free) json_object *report = json_object_new_object();
 	json_object *managed = json_add_array(report, "gpus"), *unmanaged = json_add_array(report, "unmanaged");

@@ -4,6 +4,7 @@
 #include "cgroup/tree.h"
 #include "login/account.h"
 #include "login/fence.h"
+#include "login/survey.h"
 #include "node.h"
 #include "systemd/slice.h"
 
@@ -20,7 +21,7 @@ static unsigned list_logins_outside(const struct node *node, const struct settin
 		uid_t owner = ssh_login_owner(*pid);
 		const struct passwd *account = owner == ANY_USER ? NULL : getpwuid(owner);
 
-		if (!account || account_is_system(account) || node_job_of(node, *pid) ||
+		if (!account || account_is_system(account) || survey_job_of(&node->scheduler, &node->jobs, *pid) ||
 		    account_is_exempt(account, settings) || account_is_admin(account, settings))
 			continue;
 		printf("  %s is logged in outside any job (pid %d). That login goes on; the next needs a job.\n",

@@ -23,25 +23,30 @@ static const char help[] =
 	"\n"
 	"Example: gpu-adopt inspect --pid $(pgrep -n python)\n";
 
-/* Sets `key` to the GPU files that open in the cgroup. devices.list cannot tell: it hides a v1 cgroup's denials. */
-static int set_opens(json_object *row, const char *key, const struct cgroup *cgroup, const struct inventory *inventory,
+static void list_undenied(json_object *opens, const struct strings *paths, const struct strings *denied)
+{
+	FOR_EACH(path, paths)
+		if (!strings_contain(denied, *path) && file_exists(*path))
+			json_object_array_add(opens, json_object_new_string(*path));
+}
+
+/* Sets `key` to the files that open in the cgroup. devices.list cannot tell: it hides a v1 cgroup's denials. */
+static int set_opens(json_object *row, const char *key, const struct cgroup *cgroup, const struct strings *paths,
 		     struct error *error)
 {
-	CLEANUP(strings_free) struct strings paths = {0}, denied = {0};
+	CLEANUP(strings_free) struct strings denied = {0};
 
 	if (!cgroup)
 		return error_set(error, ENOENT, "no cgroup hierarchy filters devices");
-	if (gpus_all_paths(inventory, &paths) < 0)
-		return error_system(error, ENOMEM, "cannot list the GPUs");
-	int r = probe_cgroup(cgroup, &paths, node_deadline(), &denied, error);
-	if (r < 0)
-		return r;
+	int r = probe_cgroup(cgroup, paths, node_deadline(), &denied, error);
+	if (r == 0)
+		list_undenied(json_add_array(row, key), paths, &denied);
+	return r;
+}
 
-	json_object *opens = json_add_array(row, key);
-	FOR_EACH(path, &paths)
-		if (!strings_contain(&denied, *path) && file_exists(*path))
-			json_object_array_add(opens, json_object_new_string(*path));
-	return 0;
+static int list_gpu_files(const struct inventory *inventory, struct strings *ret, struct error *error)
+{
+	return gpus_all_paths(inventory, ret) < 0 ? error_system(error, ENOMEM, "cannot list the GPUs") : 0;
 }
 
 static void set_cgroups(json_object *row, const struct cgroups *cgroups)
@@ -59,7 +64,7 @@ static void set_cgroups(json_object *row, const struct cgroups *cgroups)
 	json_object_object_add(row, "memory_mib", memory ? json_object_new_int64((int64_t)(memory >> 20)) : NULL);
 }
 
-static void set_logins(json_object *row, const struct tenant *tenant, const struct inventory *inventory)
+static void set_logins(json_object *row, const struct tenant *tenant, const struct strings *files)
 {
 	const struct cgroup *logins = cgroups_for(&tenant->survey.cgroups.logins, "freezer");
 	CLEANUP(pids_free) struct pids pids = {0};
@@ -78,11 +83,11 @@ static void set_logins(json_object *row, const struct tenant *tenant, const stru
 	}
 	json_set_text(row, "login_enforcer", tenant->record.enforcer);
 	if (of_login.count == 0 || tenant->job->state != JOB_RUNNING ||
-	    set_opens(row, "login_opens", cgroups_for(&of_login, "devices"), inventory, &unused) < 0)
+	    set_opens(row, "login_opens", cgroups_for(&of_login, "devices"), files, &unused) < 0)
 		json_set_text(row, "login_opens", "");
 }
 
-static void describe_job(const struct node *node, const struct tenant *tenant, const struct inventory *inventory,
+static void describe_job(const struct node *node, const struct tenant *tenant, const struct strings *files,
 			 json_object *row)
 {
 	struct error failure = tenant->failure;
@@ -99,10 +104,12 @@ static void describe_job(const struct node *node, const struct tenant *tenant, c
 			json_object_array_add(held, json_object_new_int(gpu->index));
 
 	json_set_text(row, "enforcer", job_has_begun(tenant->job) ? enforcer : "");
-	if (!job_has_begun(tenant->job) ||
-	    set_opens(row, "opens", tenant_devices_cgroup(tenant), inventory, &failure) < 0)
+	const struct cgroup *devices = tenant_devices_cgroup(tenant);
+	if (tenant->survey.probed && devices == survey_probing_place(&tenant->survey.cgroups))
+		list_undenied(json_add_array(row, "opens"), files, &tenant->survey.denied);
+	else if (!job_has_begun(tenant->job) || set_opens(row, "opens", devices, files, &failure) < 0)
 		json_set_text(row, "opens", "");
-	set_logins(row, tenant, inventory);
+	set_logins(row, tenant, files);
 	json_set_text(row, "problem", failure.text);
 }
 
@@ -155,12 +162,15 @@ static int inspect_jobs(const char *only_id, bool json, struct error *error)
 	CLEANUP(node_free) struct node node = {0};
 	CLEANUP(inventory_free) struct inventory inventory = {0};
 	CLEANUP(census_free) struct census census = {0};
+	CLEANUP(strings_free) struct strings files = {0};
 
 	int r = node_open_with_jobs(&node, ANY_USER, error);
 	if (r == 0)
 		r = scheduler_inventory(&node.scheduler, &inventory, error);
 	if (r == 0)
-		r = census_take(&node, only_id, &census, error);
+		r = list_gpu_files(&inventory, &files, error);
+	if (r == 0)
+		r = census_take(&node, &inventory, only_id, &census, error);
 	if (r < 0)
 		return r;
 
@@ -168,7 +178,7 @@ static int inspect_jobs(const char *only_id, bool json, struct error *error)
 	json_set_text(report, "node", node.scheduler.node);
 	json_object *jobs = json_add_array(report, "jobs"), *strays = json_add_array(report, "strays");
 	FOR_EACH(tenant, &census)
-		describe_job(&node, tenant, &inventory, json_append_object(jobs));
+		describe_job(&node, tenant, &files, json_append_object(jobs));
 	if (!only_id)
 		strays_list(&inventory, &census, strays);
 
@@ -188,6 +198,7 @@ static int inspect_process(pid_t pid, bool json, struct error *error)
 	CLEANUP(node_free) struct node node = {0};
 	CLEANUP(inventory_free) struct inventory inventory = {0};
 	CLEANUP(cgroups_free) struct cgroups cgroups = {0};
+	CLEANUP(strings_free) struct strings files = {0};
 	uid_t owner;
 
 	if (process_owner(pid, &owner) < 0)
@@ -195,6 +206,8 @@ static int inspect_process(pid_t pid, bool json, struct error *error)
 	int r = cgroups_of_process(pid, &cgroups, error);
 	if (r == 0)
 		r = node_inventory(&node, "", NULL, &inventory, error);
+	if (r == 0)
+		r = list_gpu_files(&inventory, &files, error);
 	if (r < 0)
 		return r;
 	const struct cgroup *devices = cgroups_for(&cgroups, "devices");
@@ -202,14 +215,14 @@ static int inspect_process(pid_t pid, bool json, struct error *error)
 		return error_set(error, EBUSY, "process %d is frozen, as a probe in its cgroup would be", pid);
 	if (node.scheduler.name)
 		(void)scheduler_find_jobs(&node.scheduler, owner, node_deadline(), &node.jobs, error);
-	const struct job *job = node_job_of(&node, pid);
+	const struct job *job = survey_job_of(&node.scheduler, &node.jobs, pid);
 
 	CLEANUP(json_free) json_object *report = json_object_new_object();
 	json_set_number(report, "pid", pid);
 	json_set_text(report, "user", user_name(owner));
 	json_set_text(report, "job", job ? job->id : "");
 	set_cgroups(report, &cgroups);
-	r = set_opens(report, "opens", devices, &inventory, error);
+	r = set_opens(report, "opens", devices, &files, error);
 	if (r == 0 && json)
 		json_print(report);
 	else if (r == 0)

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
 #include "gpu/detect.h"
 
 #define STEP_MILLISECONDS 5000
@@ -30,6 +31,11 @@ void node_free(struct node *node)
 	jobs_free(&node->jobs);
 }
 
+void batch_free(struct gpu_batch *batch)
+{
+	free(batch->answers);
+}
+
 int node_inventory(struct node *node, const char *root, const char *name, struct inventory *ret, struct error *error)
 {
 	if (*root && !file_exists(root))
@@ -39,20 +45,6 @@ int node_inventory(struct node *node, const char *root, const char *name, struct
 	if (r == -ENOPKG && !name)
 		return inventory_without_scheduler(root, ret, error);
 	return r < 0 ? r : scheduler_inventory(&node->scheduler, ret, error);
-}
-
-const struct job *node_job_of(const struct node *node, pid_t pid)
-{
-	struct error unused;
-
-	FOR_EACH(job, &node->jobs) {
-		CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
-
-		if (scheduler_job_cgroups(&node->scheduler, job, &cgroups, &unused) == 0 &&
-		    cgroups_verify(&cgroups.job, pid, &unused) == 0)
-			return job;
-	}
-	return NULL;
 }
 
 /* Each connection has one sshd, or sshd-session, that runs as its user. */

@@ -15,12 +15,10 @@ int node_open(struct node *node, const char *root, const char *name, struct erro
 /* Opens the live node and lists the jobs of a user, or of ANY_USER. */
 int node_open_with_jobs(struct node *node, uid_t uid, struct error *error);
 void node_free(struct node *node);
+void batch_free(struct gpu_batch *batch);
 
 /* The scheduler's GPUs or, where there is no scheduler, those detected; node->scheduler.name is then NULL. */
 int node_inventory(struct node *node, const char *root, const char *name, struct inventory *ret, struct error *error);
-
-/* The one of node->jobs that a process is in, or NULL. A pid of 0 is the caller. */
-const struct job *node_job_of(const struct node *node, pid_t pid);
 
 /* The user whose SSH connection a process serves, or ANY_USER. */
 uid_t ssh_login_owner(pid_t pid);

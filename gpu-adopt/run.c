@@ -79,11 +79,14 @@ static int plan_as_probed(const struct tenant *tenant, struct trial *trial, stru
 static int plan_like_job(const char *id, struct trial *trial, struct error *error)
 {
 	CLEANUP(node_free) struct node node = {0};
+	CLEANUP(inventory_free) struct inventory inventory = {0};
 	CLEANUP(census_free) struct census census = {0};
 
 	int r = node_open_with_jobs(&node, ANY_USER, error);
 	if (r == 0)
-		r = census_take(&node, id, &census, error);
+		r = scheduler_inventory(&node.scheduler, &inventory, error);
+	if (r == 0)
+		r = census_take(&node, &inventory, id, &census, error);
 	if (r < 0 || census.count == 0)
 		return r;
 

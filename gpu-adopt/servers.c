@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "login/survey.h"
 
 /* By the process's name, or by a part of the path of its program or of the script that this runs. */
 static const struct {
@@ -52,7 +53,7 @@ void servers_list(const struct node *node, json_object *rows)
 		/* A server's own children are not further servers. */
 		if (!kind || (parents && text_equal(kind, parents)))
 			continue;
-		const struct job *job = node_job_of(node, *pid);
+		const struct job *job = survey_job_of(&node->scheduler, &node->jobs, *pid);
 		json_object *row = json_append_object(rows);
 		json_set_text(row, "kind", kind);
 		json_set_number(row, "pid", *pid);

@@ -60,21 +60,41 @@ static void describe_memory(const struct cgroups *cgroups, json_object *row)
 	json_set_number(row, "oom_kills", (int64_t)cgroups_oom_kills(cgroups));
 }
 
-/* For a job that has had no login. Only root could probe its filter. */
-static int ask_for_gpus(const struct node *node, const struct job *job, struct deadline deadline, struct record *record)
-{
-	CLEANUP(inventory_free) struct inventory inventory = {0};
-	struct error unused;
+/* What serves all the jobs that have had no login, whose filter only root could probe. */
+struct inquiry {
+	struct scheduler scheduler;
+	struct gpu_batch batch;
+	struct inventory inventory;
+	struct deadline deadline;
+	bool has_inventory;
+};
 
-	int r = scheduler_inventory(&node->scheduler, &inventory, &unused);
-	if (r == 0)
-		r = scheduler_job_gpus(&node->scheduler, job, deadline, &inventory, &unused);
-	if (r == 0)
-		inventory_name_held(&inventory, record->gpus, sizeof(record->gpus));
-	return r;
+static void inquiry_free(struct inquiry *inquiry)
+{
+	batch_free(&inquiry->batch);
+	inventory_free(&inquiry->inventory);
 }
 
-static bool describe(const struct node *node, const struct job *job, struct deadline deadline, json_object *row)
+static bool ask_for_gpus(struct inquiry *inquiry, const struct job *job, struct record *record)
+{
+	struct inventory *inventory = &inquiry->inventory;
+	struct error unused;
+
+	if (!inquiry->has_inventory) {
+		inventory_free(inventory);
+		*inventory = (struct inventory){0};
+		inquiry->has_inventory = scheduler_inventory(&inquiry->scheduler, inventory, &unused) == 0;
+	}
+	FOR_EACH(gpu, &inventory->gpus)
+		gpu->held = false;
+	if (!inquiry->has_inventory ||
+	    scheduler_job_gpus(&inquiry->scheduler, job, inquiry->deadline, inventory, &unused) < 0)
+		return false;
+	inventory_name_held(inventory, record->gpus, sizeof(record->gpus));
+	return true;
+}
+
+static bool describe(struct inquiry *inquiry, const struct job *job, const struct cgroups *own, json_object *row)
 {
 	CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
 	CLEANUP(record_free) struct record record = {0};
@@ -84,9 +104,9 @@ static bool describe(const struct node *node, const struct job *job, struct dead
 	if ((job->keeper ? record_read_for(job, &record) : record_read(job->id, &record)) < 0 ||
 	    record.stage == STAGE_BEGUN)
 		record_free(&record);
-	bool located = scheduler_job_cgroups(&node->scheduler, job, &cgroups, &unused) == 0;
-	bool current = cgroups_verify(&cgroups.job, 0, &unused) == 0 || cgroups_verify(&record.logins, 0, &unused) == 0;
-	bool knows_gpus = *record.job.id || ask_for_gpus(node, job, deadline, &record) == 0;
+	bool located = scheduler_job_cgroups(&inquiry->scheduler, job, &cgroups, &unused) == 0;
+	bool current = survey_contains(&cgroups, own) || cgroups_verify(&record.logins, 0, &unused) == 0;
+	bool knows_gpus = *record.job.id || ask_for_gpus(inquiry, job, &record);
 
 	if (located)
 		survey_limits(&cgroups, record.limits, sizeof(record.limits));
@@ -103,12 +123,16 @@ static bool describe(const struct node *node, const struct job *job, struct dead
 static json_object *make_report(const struct node *node)
 {
 	const struct deadline deadline = deadline_in(CONTROLLER_MILLISECONDS);
+	CLEANUP(inquiry_free) struct inquiry inquiry = {node->scheduler, {.jobs = &node->jobs}, .deadline = deadline};
+	CLEANUP(cgroups_free) struct cgroups own = {0};
 	CLEANUP(listings_free) struct listings listings = {0};
 	json_object *report = json_object_new_object();
 	const char *current = "";
 	char choice[JOB_ID_SIZE];
 	struct error error;
 
+	inquiry.scheduler.batch = &inquiry.batch;
+	(void)cgroups_of_process(0, &own, &error);
 	if (node->jobs.count > 0 && scheduler_list_jobs(&node->scheduler, deadline, &listings, &error) < 0)
 		(void)fprintf(stderr, "gpu-adopt: names and time left are not shown: %s\n", error.text);
 	json_set_text(report, "node", node->scheduler.node);
@@ -117,7 +141,7 @@ static json_object *make_report(const struct node *node)
 		if (job->uid != getuid())
 			continue;
 		json_object *row = json_append_object(rows);
-		if (describe(node, job, deadline, row))
+		if (describe(&inquiry, job, &own, row))
 			current = job->id;
 		describe_listing(listings_find(&listings, job->id), row);
 	}

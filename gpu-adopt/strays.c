@@ -52,7 +52,7 @@ static void check_process(pid_t pid, const struct inventory *inventory, const st
 	    cgroups_of_process(pid, &cgroups, &unused) < 0)
 		return;
 	FOR_EACH(tenant, census)
-		if (tenant_contains(tenant, &cgroups))
+		if (survey_contains(&tenant->survey.cgroups, &cgroups))
 			own = tenant;
 
 	FOR_EACH(file, &files) {

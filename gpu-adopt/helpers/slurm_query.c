@@ -57,6 +57,13 @@ static int failure(void)
 	return errno ? errno : SLURM_ERROR;
 }
 
+static void print_gres(const slurm_job_info_t *job)
+{
+	printf("job %u %s\n", job->user_id, job->nodes);
+	for (uint32_t i = 0; i < job->gres_detail_cnt; i++)
+		printf("gres %s\n", job->gres_detail_str[i] ? job->gres_detail_str[i] : "");
+}
+
 /* "job UID NODELIST", then "gres DETAIL" for each node. */
 static int tell_gres(char *subject)
 {
@@ -64,9 +71,30 @@ static int tell_gres(char *subject)
 
 	if (!job)
 		return failure();
-	printf("job %u %s\n", job->user_id, job->nodes);
-	for (uint32_t i = 0; i < job->gres_detail_cnt; i++)
-		printf("gres %s\n", job->gres_detail_str[i] ? job->gres_detail_str[i] : "");
+	print_gres(job);
+	return 0;
+}
+
+/* "of JOB" and then the same, for those jobs of "UID,JOB,JOB," that run. It costs slurmctld one request. */
+static int tell_gres_of(char *subject)
+{
+	const char *ids = subject;
+	job_info_msg_t *answer;
+	uint64_t uid;
+
+	if (text_take_number(&ids, UINT32_MAX, &uid) < 0)
+		return EINVAL;
+	if (slurm_load_job_user(&answer, (uint32_t)uid, SHOW_DETAIL | SHOW_ALL) != SLURM_SUCCESS)
+		return failure();
+	for (const slurm_job_info_t *job = answer->job_array; job < answer->job_array + answer->record_count; job++) {
+		char id[16];
+
+		(void)TEXT_FORMAT(id, ",%u,", JOB_ID(job));
+		if (!job->nodes || !strstr(ids, id))
+			continue;
+		printf("\nof %u\n", JOB_ID(job));
+		print_gres(job);
+	}
 	return 0;
 }
 
@@ -169,13 +197,15 @@ int main(int argc, char *argv[])
 		const char *name;
 		int (*tell)(char *subject);
 	} questions[] = {
-		{"gres", tell_gres},     {"nodes", tell_nodes}, {"address", tell_address},
-		{"source", tell_source}, {"jobs", tell_jobs},
+		{"gres", tell_gres},       {"gres-of", tell_gres_of}, {"nodes", tell_nodes},
+		{"address", tell_address}, {"source", tell_source},   {"jobs", tell_jobs},
 	};
 
 	for (size_t i = 0; argc == 3 && i < LENGTH(questions); i++) {
 		if (!text_equal(argv[1], questions[i].name))
 			continue;
+		/* libslurm's remarks share the pipe, and must not land within a line. */
+		setlinebuf(stdout);
 		slurm_init(NULL);
 		int code = questions[i].tell(argv[2]);
 		if (code)

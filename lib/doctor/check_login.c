@@ -106,20 +106,6 @@ static void blame_first_fault(struct doctor *doctor, struct finding *finding)
 	fix_by_hand(finding);
 }
 
-static const struct job *find_job_of(const struct attempt *attempt, pid_t pid)
-{
-	struct error unused;
-
-	FOR_EACH(job, &attempt->jobs) {
-		CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
-
-		if (scheduler_job_cgroups(&attempt->doctor->scheduler, job, &cgroups, &unused) == 0 &&
-		    cgroups_verify(&cgroups.job, pid, &unused) == 0)
-			return job;
-	}
-	return NULL;
-}
-
 /* The GPU files that a login to the job must not open. None, if the job's GPUs cannot be learnt. */
 static void list_foreign(const struct doctor *doctor, const struct job *job, struct strings *ret)
 {
@@ -128,8 +114,7 @@ static void list_foreign(const struct doctor *doctor, const struct job *job, str
 	CLEANUP(rules_free) struct rules rules = {0};
 	struct error unused;
 
-	if (record_read(job->id, &record) < 0 || !record_is_for(&record, job))
-		record_free(&record);
+	(void)record_read_for(job, &record);
 	if (survey_job(&doctor->scheduler, job, &record, deadline_in(STEP_MILLISECONDS), &survey, &unused) == 0 &&
 	    survey.inventory.schedules_gpus && !*survey.unknown.text &&
 	    gpus_rules(&survey.inventory, &rules, &unused) == 0)
@@ -142,7 +127,7 @@ static void report_admission(const struct attempt *attempt, const struct passwd 
 	struct doctor *doctor = attempt->doctor;
 	CLEANUP(cgroups_free) struct cgroups cgroups = {0};
 	CLEANUP(strings_free) struct strings foreign = {0};
-	const struct job *job = find_job_of(attempt, pid);
+	const struct job *job = survey_job_of(&doctor->scheduler, &attempt->jobs, pid);
 	char gpus[512] = "", where[128] = "no job";
 	bool leaks = false;
 	struct error unused;

@@ -13,7 +13,7 @@ static bool has_filter(const struct scheduler *scheduler, const struct job *job)
 	CLEANUP(record_free) struct record record = {0};
 	struct error unused;
 
-	if ((record_read(job->id, &record) == 0 && record_is_for(&record, job) && record.from_hook) ||
+	if ((record_read_for(job, &record) == 0 && record.from_hook) ||
 	    scheduler_job_cgroups(scheduler, job, &cgroups, &unused) < 0)
 		return true;
 	const struct cgroup *devices = cgroups_for(&cgroups.job, "devices");

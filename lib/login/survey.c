@@ -44,7 +44,9 @@ static int probe_filter(struct survey *survey, struct deadline deadline, struct 
 
 	if (gpus_all_paths(&survey->inventory, &paths) < 0)
 		return error_system(error, ENOMEM, "cannot list the GPUs");
-	return probe_cgroup(survey_probing_place(&survey->cgroups), &paths, deadline, &survey->denied, error);
+	int r = probe_cgroup(survey_probing_place(&survey->cgroups), &paths, deadline, &survey->denied, error);
+	survey->probed = r == 0;
+	return r;
 }
 
 static void hold_by_filter(struct survey *survey)
@@ -71,6 +73,28 @@ static void hold_by_word(const struct scheduler *scheduler, const struct job *jo
 		gpu->held = false;
 }
 
+/* `ret` has the job's cgroups and the node's GPUs. */
+static int find_held(const struct scheduler *scheduler, const struct job *job, const struct record *record,
+		     struct deadline deadline, struct survey *ret, struct error *error)
+{
+	if (!ret->inventory.schedules_gpus)
+		return 0;
+
+	int r = has_scheduler_filter(&ret->cgroups, error);
+	ret->filtered = r > 0;
+	if (ret->filtered && !ret->probed)
+		r = probe_filter(ret, deadline, error);
+	if (r < 0)
+		return r;
+	if (ret->filtered && !ret->cgroups.filter_may_be_lax) {
+		hold_by_filter(ret);
+		return 0;
+	}
+	ret->filtered &= ret->denied.count > 0;
+	hold_by_word(scheduler, job, record, deadline, ret);
+	return 0;
+}
+
 int survey_job(const struct scheduler *scheduler, const struct job *job, const struct record *record,
 	       struct deadline deadline, struct survey *ret, struct error *error)
 {
@@ -84,22 +108,67 @@ int survey_job(const struct scheduler *scheduler, const struct job *job, const s
 		ret->inventory.doubt = *error;
 		return inventory_without_scheduler(scheduler->options.root, &ret->inventory, error);
 	}
-	if (!ret->inventory.schedules_gpus)
-		return 0;
+	return find_held(scheduler, job, record, deadline, ret, error);
+}
 
-	r = has_scheduler_filter(&ret->cgroups, error);
-	ret->filtered = r > 0;
-	if (ret->filtered)
-		r = probe_filter(ret, deadline, error);
-	if (r < 0)
-		return r;
-	if (ret->filtered && !ret->cgroups.filter_may_be_lax) {
-		hold_by_filter(ret);
-		return 0;
-	}
-	ret->filtered = ret->denied.count > 0;
-	hold_by_word(scheduler, job, record, deadline, ret);
+static int copy_devices(const struct devices *devices, struct devices *ret)
+{
+	FOR_EACH(device, devices)
+		if (devices_add(ret, device) < 0)
+			return -ENOMEM;
 	return 0;
+}
+
+static int copy_inventory(const struct inventory *inventory, struct inventory *ret)
+{
+	*ret = *inventory;
+	ret->gpus = (struct gpus){0};
+	ret->spared = ret->unborn = (struct devices){0};
+	FOR_EACH(gpu, &inventory->gpus) {
+		struct gpu *copy = LIST_ADD(&ret->gpus);
+
+		if (!copy)
+			return -ENOMEM;
+		*copy = *gpu;
+		copy->files = copy->followers = (struct devices){0};
+		if (copy_devices(&gpu->files, &copy->files) < 0 || copy_devices(&gpu->followers, &copy->followers) < 0)
+			return -ENOMEM;
+	}
+	return copy_devices(&inventory->spared, &ret->spared) < 0 ? -ENOMEM
+								  : copy_devices(&inventory->unborn, &ret->unborn);
+}
+
+int survey_complete(const struct scheduler *scheduler, const struct inventory *inventory, const struct job *job,
+		    const struct record *record, struct deadline deadline, struct survey *ret, struct error *error)
+{
+	if (copy_inventory(inventory, &ret->inventory) < 0)
+		return error_system(error, ENOMEM, "cannot list the GPUs");
+	return find_held(scheduler, job, record, deadline, ret, error);
+}
+
+bool survey_contains(const struct job_cgroups *cgroups, const struct cgroups *of_process)
+{
+	const struct cgroup *job = cgroups_for_tracking(&cgroups->job);
+	const struct cgroup *actual = job ? cgroups_find(of_process, job->controllers) : NULL;
+
+	return actual && path_is_within(actual->path, job->path);
+}
+
+const struct job *survey_job_of(const struct scheduler *scheduler, const struct jobs *jobs, pid_t pid)
+{
+	CLEANUP(cgroups_free) struct cgroups of_process = {0};
+	struct error unused;
+
+	if (cgroups_of_process(pid, &of_process, &unused) < 0)
+		return NULL;
+	FOR_EACH(job, jobs) {
+		CLEANUP(job_cgroups_free) struct job_cgroups cgroups = {0};
+
+		if (scheduler_job_cgroups(scheduler, job, &cgroups, &unused) == 0 &&
+		    survey_contains(&cgroups, &of_process))
+			return job;
+	}
+	return NULL;
 }
 
 static unsigned count_cpus(const char *list)

@@ -1,6 +1,7 @@
 #include "slurm/query.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -8,8 +9,8 @@
 #include "base/program.h"
 #include "slurm/backend.h"
 
-int query_ask(const struct scheduler *scheduler, const char *question, const char *subject, struct deadline deadline,
-	      char **ret, struct error *error)
+static int run_query(const struct scheduler *scheduler, const char *question, const char *subject,
+		     struct deadline deadline, char **ret, struct error *error)
 {
 	const char *const argv[] = {HELPER("slurm-query"), question, subject, NULL};
 	char variable[PATH_SIZE + 16];
@@ -20,6 +21,63 @@ int query_ask(const struct scheduler *scheduler, const char *question, const cha
 		return 0;
 	return error_set(error, r, "cannot ask %s: %s", text_equal(question, "source") ? "its slurmd" : "slurmctld",
 			 error->text);
+}
+
+int query_pick_answer(const char *answers, const char *id, char **ret)
+{
+	char heading[JOB_ID_SIZE + 8];
+
+	(void)TEXT_FORMAT(heading, "\nof %s\n", id);
+	const char *part = answers ? strstr(answers, heading) : NULL;
+	if (!part)
+		return -ENOENT;
+	const char *next = strstr(part + 1, "\nof ");
+	*ret = strndup(part, next ? (size_t)(next - part) : strlen(part));
+	return *ret ? 0 : -ENOMEM;
+}
+
+/* One question covers the job and its owner's others here. Those that do not fit get their turn later. */
+static int extend_batch(const struct scheduler *scheduler, const struct job *job, struct deadline deadline)
+{
+	struct gpu_batch *batch = scheduler->batch;
+	CLEANUP(free_text) char *answer = NULL;
+	char subject[4096], *all;
+
+	(void)TEXT_FORMAT(subject, "%u,%s,", job->uid, job->id);
+	FOR_EACH(other, batch->jobs)
+		if (other > job && other->uid == job->uid)
+			(void)TEXT_APPEND(subject, "%s,", other->id);
+	int r = run_query(scheduler, "gres-of", subject, deadline, &answer, &batch->failure);
+	if (r < 0)
+		return r;
+	if (asprintf(&all, "%s%s", batch->answers ? batch->answers : "", answer) < 0)
+		return error_system(&batch->failure, ENOMEM, "cannot ask slurmctld");
+	free(batch->answers);
+	batch->answers = all;
+	return 0;
+}
+
+static int ask_in_batch(const struct scheduler *scheduler, const struct job *job, struct deadline deadline, char **ret,
+			struct error *error)
+{
+	const struct gpu_batch *batch = scheduler->batch;
+
+	if (query_pick_answer(batch->answers, job->id, ret) == 0)
+		return 0;
+	if (*batch->failure.text || extend_batch(scheduler, job, deadline) < 0)
+		return error_set(error, EIO, "%s", batch->failure.text);
+	int r = query_pick_answer(batch->answers, job->id, ret);
+	return r < 0 ? error_set(error, r, "slurmctld does not show the job") : 0;
+}
+
+int query_ask(const struct scheduler *scheduler, const char *question, const char *subject, struct deadline deadline,
+	      char **ret, struct error *error)
+{
+	const struct job *job = scheduler->batch ? jobs_find(scheduler->batch->jobs, subject) : NULL;
+
+	if (job && text_equal(question, "gres"))
+		return ask_in_batch(scheduler, job, deadline, ret, error);
+	return run_query(scheduler, question, subject, deadline, ret, error);
 }
 
 /* What follows the keyword in the next line that begins with it, or NULL. */

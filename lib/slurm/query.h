@@ -7,5 +7,8 @@
 int query_ask(const struct scheduler *scheduler, const char *question, const char *subject, struct deadline deadline,
 	      char **ret, struct error *error);
 
+/* One job's part of the answers to "gres-of", which reads as the answer to "gres". -ENOENT: it has none. */
+int query_pick_answer(const char *answers, const char *id, char **ret);
+
 /* From the answer to "jobs", which is cut up. */
 int query_parse_listings(char *answer, struct listings *ret);

@@ -20,6 +20,22 @@ def test_gpus_lists_files_and_holders(node):
     assert node.sh("gpu-adopt gpus").splitlines()[1].split() == ["0", "-", "/dev/nvidia0", "-", "-", job]
 
 
+@pytest.mark.site(UNCONSTRAINED)
+def test_controller_is_asked_once_for_each_user_and_not_again_once_it_has_failed(node):
+    def ask(command, prefix=""):
+        report = json.loads(node.sh(f"install -m 666 /dev/null /run/lab/asked; {prefix} gpu-adopt {command} --json"))
+        return {job["id"]: job["gpus"] for job in report["jobs"]}, node.sh("grep -c gres /run/lab/asked")
+
+    first, bobs, second = node.job("alice"), node.job("bob"), node.job("alice", gpus=2)
+    node.sh("cp /usr/libexec/gpu-adopt/slurm-query /run/lab/")
+    node.replace_helper("slurm-query", 'echo $1 >>/run/lab/asked; exec /run/lab/slurm-query "$@"')
+    assert ask("inspect") == ({first: [0], bobs: [1], second: [2, 3]}, "2")
+    assert ask("status", "setpriv --reuid=alice") == ({first: "0", second: "2,3"}, "1")
+    node.write("/run/lab/slurm-query", "#!/bin/sh\necho it is down; exit 1\n", "755")
+    assert ask("inspect") == ({first: [], bobs: [], second: []}, "1")
+    assert node.sh("gpu-adopt inspect").count("cannot ask slurmctld: it is down") == 3
+
+
 def test_asking_about_another_node_does_not_mislead_logins(node):
     node.job("alice")
     node.change("echo NodeName=cpu1 >>/etc/slurm/slurm.conf", "sed -i /cpu1/d /etc/slurm/slurm.conf")
