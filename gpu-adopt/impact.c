@@ -69,7 +69,8 @@ static void name_processes(uid_t uid, char *buffer, size_t size)
 		(void)cgroup_processes(slice_tracker(&slice), &pids);
 	FOR_EACH(pid, &pids) {
 		if (process_read(*pid, &process) < 0 || text_equal(process.name, "systemd") ||
-		    text_equal(process.name, "(sd-pam)") || text_after(process.name, "dbus-") || count++ >= NAMED_MAX)
+		    text_equal(process.name, "(sd-pam)") || text_after(process.name, "dbus-") ||
+		    text_after(process.name, "systemd-user-ru") || count++ >= NAMED_MAX)
 			continue;
 		(void)text_append(buffer, size, "%s%s (%d)", *buffer ? ", " : "", TEXT_ESCAPE(name, process.name),
 				  *pid);

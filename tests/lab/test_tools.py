@@ -68,6 +68,7 @@ def test_inspect_shows_limits_logins_and_what_really_opens(node):
     assert node.attempt("gpu-adopt inspect 999999").returncode == 1
 
 
+@pytest.mark.core
 def test_inspect_sees_the_denials_that_devices_list_hides(node):
     if not node.suite.cgroup_v1:
         pytest.skip("devices.list belongs to cgroup v1")
