@@ -82,6 +82,11 @@ static void check_confined_by_slurm(void)
 	EXPECT(strstr(variables, "DISPLAY=localhost:10.0 "));
 }
 
+static void check_fenced(void)
+{
+	EXPECT(file_exists("fenced"));
+}
+
 /* Puts the caller back outside all jobs. */
 static void log_out(void)
 {
@@ -314,6 +319,14 @@ TEST(test_login_that_could_open_a_foreign_gpu_stays_refused)
 	assert_contains(said, FOREIGN_GPU " is not the job's");
 }
 
+TEST(test_cron_job_is_fenced_or_refused)
+{
+	put("/run/systemd/system/.keep", "%s", "");
+	put_program("fence-user", ">fenced; echo " FENCE_STANDS);
+	put_service("cron", "fence-only");
+	fail_each_call((struct scene){"alice", .admits = true, check_fenced});
+}
+
 TEST(test_root_passes_before_any_call_that_could_fail)
 {
 	*fault = (struct fault){.struck = true, .lasts = true};
@@ -352,6 +365,7 @@ int main(int argc, char *argv[])
 		WITH_FAULTS(test_user_with_a_low_uid_is_not_taken_for_a_system_account),
 		WITH_FAULTS(test_login_that_the_kernel_does_not_move_stays_refused),
 		WITH_FAULTS(test_login_that_could_open_a_foreign_gpu_stays_refused),
+		WITH_FAULTS(test_cron_job_is_fenced_or_refused),
 		WITH_FAULTS(test_root_passes_before_any_call_that_could_fail),
 	};
 
