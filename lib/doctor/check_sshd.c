@@ -157,8 +157,8 @@ void check_sshd(struct doctor *doctor)
 
 	const char *uses_pam = value_of(doctor, dump, KEYWORDS("UsePAM"), "no", &value);
 	if (!uses_pam)
-		findings_skip(&doctor->findings, "UsePAM and sshd's PAM service (cannot read %s or a file of it)",
-			      ON_NODE(doctor, SSHD_CONFIG));
+		findings_skip(&doctor->findings, "UsePAM and sshd's PAM service (cannot read %s: %s)", value.file,
+			      value.text);
 	else if (is_yes(uses_pam))
 		finding_add(&doctor->findings, LEVEL_OK, "sshd.pam", "sshd uses PAM, as the service %s.",
 			    doctor->service);
