@@ -45,6 +45,8 @@ class Machine:
         # Software emulation works everywhere, and a broken /dev/kvm can take the host down.
         self.qemu = subprocess.Popen([
             "qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2048", "-nodefaults", "-display", "none",
+            # Under QEMU 7.2, cmpxchg16b now and then leaves wrong flags, and newer kernels panic.
+            "-cpu", "qemu64,cx16=off",
             "-kernel", str(image.kernel), "-initrd", str(image.initrd), "-append", command_line,
             "-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on", "-device", "virtio-rng-pci",
             "-nic", f"user,model=virtio-net-pci,restrict=on,{forwards}", "-serial", f"file:{self.console}",
