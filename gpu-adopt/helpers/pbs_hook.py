@@ -34,7 +34,9 @@ else:
         event.reject("gpu-adopt cannot confine job %s: %s" % (event.job.id, output.strip()))
     for line in output.splitlines():
         name, _, value = line.partition("=")
-        # PBS joins a job's variables with commas.
-        event.env[name] = value.replace(",", "\\,")
+        # PBS joins a job's variables with commas, and has had one way to escape them only since 19.1, which brought
+        # that event. With the variable unset, programs find just the GPUs that open.
+        fits = "," not in value or hasattr(pbs, "EXECJOB_RESIZE")
+        event.env[name] = value.replace(",", "\\,") if fits else None
 
 event.accept()

@@ -71,7 +71,7 @@ static int confine(const struct scheduler *scheduler, const struct survey *surve
 	strings_free(&record->variables);
 	record->notice[0] = record->gpus[0] = '\0';
 	survey_limits(&survey->cgroups, record->limits, sizeof(record->limits));
-	record->stage = *survey->unknown.text ? STAGE_PROVISIONAL : STAGE_READY;
+	record->stage = *survey->unknown.text && !survey->stays_unknown ? STAGE_PROVISIONAL : STAGE_READY;
 	if (*survey->unknown.text)
 		(void)TEXT_FORMAT(record->notice, "No GPU opens, since the job's GPUs are unknown: %s",
 				  survey->unknown.text);

@@ -69,6 +69,7 @@ static void hold_by_word(const struct scheduler *scheduler, const struct job *jo
 	if (r == 0)
 		return;
 	survey->unknown = cause;
+	survey->stays_unknown = r == -ENOMSG;
 	FOR_EACH(gpu, &survey->inventory.gpus)
 		gpu->held = false;
 }

@@ -10,6 +10,7 @@ struct survey {
 	bool probed;                /* `denied` is known, as it is whenever `filtered` is set */
 	struct strings denied;      /* the GPU files that are closed in the probing place */
 	struct error unknown;       /* if not empty, why the job's GPUs could not be learnt; none is held */
+	bool stays_unknown;         /* asking again would not help */
 };
 
 /* `record` is this run's, or empty. */

@@ -14,6 +14,9 @@
 
 #define LIST_MAX (1 << 20)
 
+/* For so long after a job's start, a site's hook may yet name its GPUs. */
+#define HOOKS_SECONDS 60
+
 static bool holds_any(const struct inventory *inventory)
 {
 	FOR_EACH(gpu, &inventory->gpus)
@@ -141,7 +144,7 @@ int pbs_job_gpus(const struct scheduler *scheduler, const struct job *job, struc
 		FOR_EACH(gpu, &inventory->gpus)
 			gpu->held = gpu->managed;
 	} else if (share.gpus > 0) {
-		return error_set(error, ENODATA,
+		return error_set(error, (uint64_t)time(NULL) > job->started + HOOKS_SECONDS ? ENOMSG : ENODATA,
 				 "PBS gave it %" PRIu64 " of the %zu here, and no hook says which. "
 				 "Ask for all of them, or ask an admin for gpu-adopt's PBS hook.",
 				 share.gpus, total);

@@ -151,7 +151,7 @@ int scheduler_provide(const struct scheduler *scheduler, const struct job *job, 
 
 int scheduler_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error);
 
-/* Asks the scheduler's controller which GPUs the job has here, and marks them as held. */
+/* Asks the scheduler which GPUs the job has here, and marks them as held. -ENOMSG: it will never say. */
 int scheduler_job_gpus(const struct scheduler *scheduler, const struct job *job, struct deadline deadline,
 		       struct inventory *inventory, struct error *error);
 

@@ -87,10 +87,12 @@ class JobFile:
     uid: int = 0
     run: int = 1
     session: int = 0
+    fillers: int = 0  # attributes that mean nothing
 
     def encode(self) -> bytes:
         attributes = {"euser": self.user, "exec_vnode": self.vnodes, "exec_host2": self.hosts,
                       "run_version": str(self.run), "substate": str(self.substate), "session_id": str(self.session)}
+        attributes |= {f"filler{number}": "0" for number in range(self.fillers)}
         if self.version == 2200:
             header = struct.pack("=iiq8x604si264x", self.version, self.flags, self.started, self.id.encode(), self.uid)
         else:
@@ -105,7 +107,7 @@ class JobFile:
 # As much of PBS's module as our hook uses. accept() prints the variables that the hook has set.
 PBS_MODULE = """
 import os, sys
-EXECJOB_LAUNCH, EXECJOB_PRETERM = "launch", "preterm"
+EXECJOB_LAUNCH, EXECJOB_PRETERM, EXECJOB_RESIZE = "launch", "preterm", "resize"
 class event:
     type, env = sys.argv[1], {}
     class job:
