@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
@@ -12,6 +13,7 @@
 
 #define OUTPUT_MAX (16 << 20)
 #define REAP_MILLISECONDS 200
+#define START_MILLISECONDS 10000
 
 /* The wait status, or a negative errno. A process that is stuck in the kernel is left behind. */
 static int reap(pid_t pid, struct deadline deadline)
@@ -24,6 +26,13 @@ static int reap(pid_t pid, struct deadline deadline)
 			return reaped < 0 ? -errno : status;
 	} while (deadline_pause(deadline, 1));
 	return -ETIMEDOUT;
+}
+
+static void put_down(pid_t pid)
+{
+	kill(-pid, SIGKILL);
+	kill(pid, SIGKILL); /* it may have no group yet */
+	(void)reap(pid, deadline_in(REAP_MILLISECONDS));
 }
 
 /* In the child. Returns only on failure, with errno set. */
@@ -44,6 +53,10 @@ static void become(const char *const argv[], const char *variable, int output)
 		(void)signal(number, SIG_DFL);
 	sigemptyset(&none);
 
+	/* Its deadline is kept by the caller, so it must not outlive a caller that is killed. */
+	if (output >= 0)
+		(void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+
 	/* Copies above 2, in case the caller has closed a standard descriptor. */
 	int null = fcntl(open("/dev/null", O_RDWR | O_CLOEXEC), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	output = output < 0 ? null : fcntl(output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -53,7 +66,8 @@ static void become(const char *const argv[], const char *variable, int output)
 }
 
 /* Standard output and error go to `output`, or nowhere if that is negative. */
-static int spawn(const char *const argv[], const char *variable, int output, pid_t *ret, struct error *error)
+static int spawn(const char *const argv[], const char *variable, int output, struct deadline deadline, pid_t *ret,
+		 struct error *error)
 {
 	sigset_t all, before;
 	int ends[2];
@@ -77,11 +91,15 @@ static int spawn(const char *const argv[], const char *variable, int output, pid
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	close(ends[1]);
 
-	/* A successful execve closes the pipe with nothing in it. */
-	if (pid > 0 && TEMP_FAILURE_RETRY(read(reader, &failure, sizeof(failure))) > 0)
-		(void)reap(pid, deadline_in(REAP_MILLISECONDS));
-	if (failure != 0)
+	if (pid < 0)
 		return error_system(error, failure, "cannot run %s", argv[0]);
+
+	/* A successful execve closes the pipe with nothing in it. One from a dead file server never returns. */
+	int r = deadline_wait(deadline, reader, POLLIN);
+	if (r < 0 || read(reader, &failure, sizeof(failure)) > 0) {
+		put_down(pid);
+		return error_system(error, r < 0 ? r : failure, "cannot run %s", argv[0]);
+	}
 	*ret = pid;
 	return 0;
 }
@@ -96,17 +114,15 @@ int program_run(const char *const argv[], const char *variable, struct deadline 
 		return error_system(error, errno, "cannot run %s", argv[0]);
 	CLEANUP(close_fd) int reader = ends[0];
 	int r = fcntl(reader, F_SETFL, O_NONBLOCK) < 0 ? error_system(error, errno, "cannot run %s", argv[0])
-						       : spawn(argv, variable, ends[1], &pid, error);
+						       : spawn(argv, variable, ends[1], deadline, &pid, error);
 	close(ends[1]);
 	if (r < 0)
 		return r;
 
 	ssize_t length = fd_read_all(reader, OUTPUT_MAX, deadline, ret);
 	int status = length < 0 ? (int)length : reap(pid, deadline);
-	if (status < 0 && status != -ECHILD) {
-		kill(-pid, SIGKILL);
-		(void)reap(pid, deadline_in(REAP_MILLISECONDS));
-	}
+	if (status < 0 && status != -ECHILD)
+		put_down(pid);
 	if (status < 0)
 		return error_system(error, status, "no answer from %s", argv[0]);
 	if (WIFSIGNALED(status))
@@ -122,7 +138,7 @@ int program_run(const char *const argv[], const char *variable, struct deadline 
 
 int program_start(const char *const argv[], pid_t *ret, struct error *error)
 {
-	return spawn(argv, NULL, -1, ret, error);
+	return spawn(argv, NULL, -1, deadline_in(START_MILLISECONDS), ret, error);
 }
 
 void program_close_inherited(void)

@@ -8,7 +8,8 @@
 
 /*
  * Runs argv[0] and returns in *ret what it printed on both streams. `variable` is its whole environment, or NULL.
- * At the deadline it is killed, with its process group. If it fails, the error holds its last line.
+ * At the deadline it is killed, with its process group, and it dies with the caller. If it fails, the error holds its
+ * last line.
  */
 int program_run(const char *const argv[], const char *variable, struct deadline deadline, char **ret,
 		struct error *error);
