@@ -10,7 +10,7 @@ static void run_epilog(const char *job_id)
 	CLEANUP(record_free) struct record record = {0};
 
 	if (record_read(job_id, &record) == 0)
-		lifetime_end(job_id, record.watcher);
+		(void)lifetime_end(&record);
 }
 
 int main(void)

@@ -12,6 +12,7 @@
 #include "login/prepare.h"
 
 #define WORK_MILLISECONDS 10000
+#define RETRY_MILLISECONDS 2000
 
 /* How long a job may be out of sight before it is given up: once its keeper has been seen, and before. */
 #define VANISHED_MILLISECONDS 10000
@@ -171,14 +172,18 @@ int main(int argc, char *argv[])
 	/* A limit of the login or the job that started us must not end us first. */
 	(void)setrlimit(RLIMIT_CPU, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
 	stand_aside();
-	if (!read_own_record(argv[1], &record))
+	const bool is_wanted = read_own_record(argv[1], &record);
+	lifetime_sweep_unrecorded();
+	if (!is_wanted)
 		return 0;
 
 	see_job_started(&options, &record);
 	lifetime_sweep();
 	if (job_has_begun(&record.job))
 		see_job_ended(&record.job);
-	lifetime_end(argv[1], getpid());
+	/* /run may be read-only for a while, or a frozen process may hold the lock. */
+	while (record.watcher == getpid() && !lifetime_end(&record))
+		(void)deadline_pause(deadline_in(RETRY_MILLISECONDS), RETRY_MILLISECONDS);
 	FOR_EACH(cgroup, &record.hook_made)
 		end_hook_cgroup(&options, cgroup);
 	lifetime_sweep();

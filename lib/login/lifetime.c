@@ -1,5 +1,8 @@
 #include "login/lifetime.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "base/paths.h"
 #include "base/program.h"
@@ -73,17 +76,26 @@ void lifetime_end_logins(const char *job_id, pid_t watcher)
 		(void)cgroup_destroy(logins, deadline_in(KILL_MILLISECONDS));
 }
 
-void lifetime_end(const char *job_id, pid_t watcher)
+bool lifetime_end(const struct record *known)
 {
-	CLEANUP(record_free) struct record record = {0};
+	CLEANUP(record_free) struct record latest = {0};
+	const char *job_id = known->job.id;
 	struct error unused;
 	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(LOCK_MILLISECONDS), &unused);
 
-	if (lock >= 0 && record_read(job_id, &record) == 0 && record.watcher == watcher &&
-	    (!job_has_begun(&record.job) || scheduler_run_stage(&record.job) == RUN_OVER)) {
-		choice_withdraw(record.job.uid, job_id);
-		clean_up(job_id, &record, true);
+	if (lock < 0)
+		return false;
+	int r = record_read(job_id, &latest);
+	if (r < 0 && r != -ENOENT && r != -EBADMSG && r != -ENAMETOOLONG)
+		return false;
+
+	const struct record *record = r < 0 ? known : &latest;
+	if (record->watcher == known->watcher &&
+	    (!job_has_begun(&record->job) || scheduler_run_stage(&record->job) == RUN_OVER)) {
+		choice_withdraw(record->job.uid, job_id);
+		clean_up(job_id, record, true);
 	}
+	return true;
 }
 
 void lifetime_sweep(void)
@@ -94,6 +106,44 @@ void lifetime_sweep(void)
 	(void)records_list(&ids);
 	FOR_EACH(id, &ids)
 		if (record_read(*id, &record) == 0 &&
-		    (!record_is_watched(&record) || (record.job.run && scheduler_run_stage(&record.job) == RUN_OVER)))
-			lifetime_end(*id, record.watcher);
+		    (job_has_begun(&record.job) ? scheduler_run_stage(&record.job) == RUN_OVER
+						: !record_is_watched(&record)))
+			(void)lifetime_end(&record);
+}
+
+/* Whoever prepares a job holds its lock until all that they have made is in the record. */
+static void remove_if_abandoned(const char *path, const char *job_id, bool even_if_recorded)
+{
+	CLEANUP(record_free) struct record record = {0};
+	struct error unused;
+	CLEANUP(close_fd) int lock = record_lock(job_id, deadline_in(0), &unused);
+
+	if (lock >= 0 && (even_if_recorded || record_read(job_id, &record) == -ENOENT))
+		(void)remove(path);
+}
+
+void lifetime_sweep_unrecorded(void)
+{
+	CLEANUP(strings_free) struct strings drafts = {0}, made = {0};
+	CLEANUP(cgroups_free) struct cgroups hierarchies = {0};
+	char job_id[JOB_ID_SIZE];
+	struct error unused;
+	struct cgroup top;
+
+	/* file_replace() writes .NAME.XXXXXX first. */
+	(void)paths_matching(&drafts, STATE_DIR "/jobs/.*.??????");
+	FOR_EACH(path, &drafts) {
+		const char *name = path_name(*path) + 1;
+
+		if (TEXT_FORMAT(job_id, "%.*s", (int)(strrchr(name, '.') - name), name) == 0)
+			remove_if_abandoned(*path, job_id, true);
+	}
+
+	(void)cgroups_of_process(0, &hierarchies, &unused);
+	FOR_EACH(hierarchy, &hierarchies) {
+		cgroup_top(hierarchy, &top);
+		(void)paths_matching(&made, "%s/" OWN_CGROUPS "/" LOGINS_CGROUP "*", top.dir);
+	}
+	FOR_EACH(path, &made)
+		remove_if_abandoned(*path, path_name(*path) + strlen(LOGINS_CGROUP), false);
 }

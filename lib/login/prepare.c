@@ -15,7 +15,7 @@ static int choose_cgroups(const struct job *job, const struct job_cgroups *cgrou
 {
 	char name[JOB_ID_SIZE + 16];
 
-	(void)TEXT_FORMAT(name, "logins-%s", job->id);
+	(void)TEXT_FORMAT(name, LOGINS_CGROUP "%s", job->id);
 	FOR_EACH(keeper, &cgroups->keeper) {
 		const struct cgroup *schedulers = cgroups_find(&cgroups->logins, keeper->controllers);
 		struct cgroup chosen = schedulers ? *schedulers : *keeper;

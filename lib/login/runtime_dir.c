@@ -54,6 +54,11 @@ int runtime_dir_provide(const struct job *job, gid_t gid, struct deadline deadli
 {
 	char parent[PATH_SIZE], link[PATH_SIZE], options[128];
 
+	/* Release 0.1.0 mounted it in the link's place. A job from before the upgrade keeps that one. */
+	(void)TEXT_FORMAT(link, LINKS_DIR "/%s", job->id);
+	if (is_mount_point(link))
+		return text_format(ret, PATH_SIZE, "%s", link);
+
 	/* The paths of sockets in it must stay short, so a server's name after the job's number is left out. */
 	(void)TEXT_FORMAT(parent, USERS_DIR "/%u", job->uid);
 	(void)text_format(ret, PATH_SIZE, "%s/%.*s", parent, (int)strcspn(job->id, "."), job->id);
@@ -63,7 +68,6 @@ int runtime_dir_provide(const struct job *job, gid_t gid, struct deadline deadli
 	if (lock < 0)
 		return lock;
 
-	(void)TEXT_FORMAT(link, LINKS_DIR "/%s", job->id);
 	(void)TEXT_FORMAT(options, "mode=0700,uid=%u,gid=%u," LIMITS, job->uid, gid);
 	int r = directory_make(LINKS_DIR, 0755);
 	if (r == 0 && symlink(ret, link) < 0 && errno != EEXIST)
@@ -92,20 +96,23 @@ void runtime_dir_remove(const char *job_id)
 	struct error unused;
 
 	(void)TEXT_FORMAT(link, LINKS_DIR "/%s", job_id);
-	if (!follow(link, path))
+	if (!follow(link, path)) {
+		unmount(link); /* as 0.1.0 made it */
 		return;
+	}
 	(void)TEXT_COPY(parent, path);
 	path_to_parent(parent);
 	CLEANUP(close_fd) int lock = record_lock(parent, deadline_in(LOCK_MILLISECONDS), &unused);
 	unmount(path);
-	unlink(link);
 
-	if (lock < 0 || paths_matching(&links, LINKS_DIR "/*") < 0)
-		return;
+	bool is_last = lock >= 0 && paths_matching(&links, LINKS_DIR "/*") == 0;
 	FOR_EACH(other, &links)
-		if (follow(*other, path) && path_is_within(path, parent))
-			return;
-	unmount(parent);
+		if (!text_equal(*other, link) && follow(*other, path) && path_is_within(path, parent))
+			is_last = false;
+	if (is_last)
+		unmount(parent);
+	/* Last, so that a sweep can finish the work if we are killed. */
+	unlink(link);
 }
 
 int runtime_dir_redirect(uid_t uid)
