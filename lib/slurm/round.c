@@ -79,7 +79,7 @@ static int round_run(const char *spool, struct round *round, uid_t uid, struct d
 	const int64_t start = clock_microseconds();
 	bool user_has_job = false;
 
-	for (;;) {
+	for (bool is_late = false;;) {
 		int patience = 0;
 
 		for (size_t i = 0; i < round->count; i++) {
@@ -98,10 +98,12 @@ static int round_run(const char *spool, struct round *round, uid_t uid, struct d
 				patience = patience_with(step, user_has_job);
 			}
 		}
-		if (clock_microseconds() - start >= patience * 1000 || deadline_left(deadline) == 0)
+		if (patience == 0 || is_late)
 			return 0;
+		/* On a busy node it may be we who were slow, so what has come in meanwhile is still read. */
+		is_late = clock_microseconds() - start >= patience * 1000 || deadline_left(deadline) == 0;
 		/* Briefly, since a step that was too busy to connect to has no descriptor to wait on. */
-		int r = deadline_poll(deadline_within(deadline, 10), round->fds, round->count);
+		int r = deadline_poll(deadline_within(deadline, is_late ? 0 : 10), round->fds, round->count);
 		if (r < 0 && r != -ETIMEDOUT)
 			return r;
 	}
