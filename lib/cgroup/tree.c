@@ -103,6 +103,26 @@ bool cgroups_frozen(const struct cgroups *cgroups)
 	return text_equal(state, "1") || text_equal(state, "FROZEN") || text_equal(state, "FREEZING");
 }
 
+static bool read_number(const char *dir, const char *name, uint64_t *ret)
+{
+	char text[32];
+
+	return attribute_read(dir, name, text, sizeof(text)) == 0 && text_to_number(text, UINT32_MAX, ret) == 0;
+}
+
+bool cgroups_have_room(const struct cgroups *cgroups, unsigned processes)
+{
+	const struct cgroup *cgroup = cgroups_for(cgroups, "pids");
+	struct cgroup at = cgroup ? *cgroup : (struct cgroup){0};
+	uint64_t limit, use;
+
+	for (; strlen(at.path) > 1; path_to_parent(at.path), path_to_parent(at.dir))
+		if (read_number(at.dir, "pids.max", &limit) && read_number(at.dir, "pids.current", &use) &&
+		    use + processes > limit)
+			return false;
+	return true;
+}
+
 uint64_t cgroups_memory_limit(const struct cgroups *cgroups)
 {
 	const uint64_t v1_unlimited = UINT64_C(1) << 62; /* v1 says "none" with a number near 2^63 */

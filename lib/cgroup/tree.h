@@ -14,6 +14,9 @@ int cgroup_destroy(const struct cgroup *cgroup, struct deadline deadline);
 
 bool cgroups_frozen(const struct cgroups *cgroups);
 
+/* Whether the limits on processes, here and above, leave room for so many more. */
+bool cgroups_have_room(const struct cgroups *cgroups, unsigned processes);
+
 /* In bytes; 0 if there is none. */
 uint64_t cgroups_memory_limit(const struct cgroups *cgroups);
 

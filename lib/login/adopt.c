@@ -13,6 +13,9 @@
 /* Kept back from the helper, for the move that follows it. */
 #define MOVE_MILLISECONDS 500
 
+/* sshd's two, and a shell. */
+#define LOGIN_PROCESSES 3
+
 static int obtain_record(struct login *login, struct error *error)
 {
 	const struct scheduler_options *options = &login->scheduler.options;
@@ -42,6 +45,9 @@ static int move_and_verify(struct login *login, struct job_extras *extras, struc
 
 	if (cgroups_frozen(&record->logins))
 		return error_set(error, EBUSY, "the job has just been suspended");
+	/* The kernel would allow the move, and sshd could then not even fork to say what is wrong. */
+	if (!cgroups_have_room(&record->logins, LOGIN_PROCESSES))
+		return error_set(error, EAGAIN, "the job is at its limit of processes");
 	int r = scheduler_adopt(&login->scheduler, &login->job, &record->logins, login->deadline, extras, error);
 
 	/* slurmstepd reports success even when the move failed, so ask the kernel. */
