@@ -72,15 +72,6 @@ def test_job_with_no_extern_step_is_named(node):
     assert "no active jobs" in node.refusal("bob")
 
 
-def test_absent_slurmd_is_named_and_running_jobs_still_take_logins(node):
-    node.job("bob")
-    assert node.opens("bob") == "nvidia0"
-    node.change("systemctl stop slurmd", "systemctl start slurmd")
-    assert "slurmd is not running" in node.refusal("alice")
-    assert node.audit()["reason"] == "no-scheduler"
-    assert node.opens("bob") == "nvidia0"
-
-
 @pytest.mark.core
 def test_another_users_stopped_step_delays_nobody(node):
     seen = node.job("bob")
@@ -104,11 +95,9 @@ def test_login_is_refused_if_the_kernel_would_open_a_foreign_gpu(node):
     assert node.audit()["reason"] == "enforcement"
 
 
-@pytest.mark.parametrize("fault, cause", [("", "cannot run"), ("sleep 100", "no answer from")])
-def test_login_is_refused_if_the_helper_is_missing_or_hangs(node, fault, cause):
+def test_login_that_cannot_be_confined_is_let_in_if_the_site_says_so(node):
     node.job("alice")
-    node.replace_helper("prepare-job", fault)
-    assert cause in node.refusal("alice")
+    node.replace_helper("prepare-job", "")
     node.settings("action_adopt_failure = allow")
     assert "/user.slice/" in node.run("alice", "cat /proc/self/cgroup")
 

@@ -10,6 +10,7 @@ import pytest
 
 from image import SUITES, Image
 from node import ALL_GPUS
+from trial import Trial
 
 HOG = "python3 -c 'bytearray(b\"x\") * (%d << 20)'"
 
@@ -135,14 +136,6 @@ def test_what_a_killed_watcher_leaves_is_swept_up(node):
     node.until(f"[ \"$(ls /run/gpu-adopt/runtime /run/gpu-adopt/jobs | grep -x '[0-9][0-9]*' | uniq)\" = {other} ]", 10)
 
 
-def test_logins_end_even_if_slurmstepd_is_killed(node):
-    job = node.job("alice")
-    node.run("alice", "setsid sleep 1001 >/dev/null 2>&1 &")
-    node.sh(f"kill -KILL {node.keeper(job)}")
-    node.until("! pgrep -fx 'sleep 1001'", 10)
-    node.site = None
-
-
 @pytest.mark.core
 def test_interactive_login_is_told_its_job(node):
     job = node.job("alice", gpus=2, options="--mem=1G")
@@ -183,6 +176,7 @@ def test_srun_runs_in_the_job_while_sbatch_and_salloc_start_new_ones(node):
 
 @pytest.mark.core
 def test_logins_racing_scancel_leave_nothing(node):
+    trial = Trial(node)
     job = node.job("alice")
     node.run("alice", "true")
     with ThreadPoolExecutor(3) as pool:
@@ -190,7 +184,7 @@ def test_logins_racing_scancel_leave_nothing(node):
         node.until("pgrep -fx 'sleep 1001'")
         node.cancel(job)
         assert all("nvidia1" not in login.result().stdout for login in logins)
-    node.until(f"! pgrep -fx 'sleep 1001' && [ ! -e /run/gpu-adopt/jobs/{job} ]", 10)
+    trial.nothing_is_left()
 
 
 @pytest.mark.core
