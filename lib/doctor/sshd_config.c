@@ -26,7 +26,8 @@ static int fail(const struct search *search, const char *path, int code)
 
 	(void)TEXT_COPY(found->file, path);
 	if (search->depth > DEPTH_MAX)
-		(void)TEXT_FORMAT(found->text, "includes nest over %d deep; does a file include itself?", DEPTH_MAX);
+		(void)TEXT_FORMAT(found->text, "includes nest over %d deep; see that no file includes itself",
+				  DEPTH_MAX);
 	else if (code == -EFBIG)
 		(void)TEXT_FORMAT(found->text, "sshd_config and its includes may be %d files, of %d MiB together",
 				  FILES_MAX, MEBIBYTES_MAX);

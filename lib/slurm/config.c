@@ -113,7 +113,8 @@ static int include(struct config_reader *reader, char *name, unsigned depth, str
 	if (r < 0 || TEXT_APPEND(path, "%s", name) < 0)
 		return error_set(error, ENAMETOOLONG, "the included file's name is too long");
 	if (depth >= DEPTH_MAX)
-		return error_set(error, ELOOP, "includes nest over %d deep; does a file include itself?", DEPTH_MAX);
+		return error_set(error, ELOOP, "includes nest over %d deep; see that no file includes itself",
+				 DEPTH_MAX);
 	if (++reader->includes > INCLUDES_MAX)
 		return error_set(error, E2BIG, "there are over %d includes", INCLUDES_MAX);
 	return read_file(reader, path, depth + 1, error);

@@ -140,7 +140,7 @@ TEST(test_slurm_includes_are_bounded)
 {
 	put(SLURM_CONF, "Include nodes.conf\n");
 	put("/etc/slurm/nodes.conf", "Include slurm.conf\n");
-	assert_slurm_refused("slurm.conf:1: includes nest over 16 deep; does a file include itself?");
+	assert_slurm_refused("slurm.conf:1: includes nest over 16 deep; see that no file includes itself");
 	put(SLURM_CONF, "Include level1\n");
 	put_bomb("/etc/slurm", "Include");
 	assert_slurm_refused("there are over 16384 includes");
@@ -186,7 +186,7 @@ TEST(test_sshd_config_is_bounded)
 	assert_int_equal(sshd_config_find(".", (const char *[]){"UsePAM", NULL}, &value), 1);
 
 	put(SSHD_CONFIG, "Include sshd_*\n");
-	assert_sshd_refused("sshd_config: includes nest over 16 deep; does a file include itself?");
+	assert_sshd_refused("sshd_config: includes nest over 16 deep; see that no file includes itself");
 	put(SSHD_CONFIG, "Include level1\n");
 	put_bomb("/etc/ssh", "Include");
 	assert_sshd_refused("may be 16384 files");
