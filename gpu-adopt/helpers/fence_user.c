@@ -28,6 +28,8 @@ int main(int argc, char *argv[])
 	}
 	if (uid == 0)
 		return 0;
+	/* A look-up of the user may hang. systemd would wait for good, and each login for pam_systemd's two minutes. */
+	alarm((FENCE_MILLISECONDS + 999) / 1000);
 	pam_settings_in_force("", &settings);
 	if (!settings.enforce)
 		(void)runtime_dir_redirect((uid_t)uid);

@@ -8,6 +8,8 @@ from node import UNCONSTRAINED
 from trial import BPF_COMMANDS, Trial
 
 HANG = "sleep 1000"
+HANG_IN_LOOK_UP = """rm -f /run/lab/passwd; mkfifo /run/lab/passwd
+    exec unshare --mount sh -c "mount --bind /run/lab/passwd /etc/passwd && exec /root/helpers/fence-user $1\""""
 
 
 def was_tampered(node):
@@ -121,7 +123,7 @@ def test_no_gpu_opens_if_slurm_query_fails(node, fault):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", ["", HANG, "kill -KILL $$"], ids=["missing", "hanging", "killed"])
+@pytest.mark.parametrize("fault", ["", HANG_IN_LOOK_UP, "kill -KILL $$"], ids=["missing", "hanging", "killed"])
 def test_no_user_manager_starts_if_fence_user_fails(node, fault):
     trial = Trial(node)
     job = node.job("alice")

@@ -66,6 +66,7 @@ def outcome(login, runs):
 def test_storm_of_logins_is_confined_or_refused_and_leaves_nothing(node):
     trial = Trial(node)
     node.job("bob")
+    node.sh("sed -i /pam_motd/d /etc/pam.d/sshd")  # its scripts cost more than all the rest of a login
     users = ["alice", "carol"]
     logins = []
 
