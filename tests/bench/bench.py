@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 
 import timing
-from bench_logins import bench_scale, bench_targets
+from bench_logins import bench_pbs, bench_scale, bench_targets
 from bench_ssh import bench_copy, bench_ssh
 from bench_tools import bench_commands, bench_hook
 from image import SOURCE, SUITES
@@ -16,6 +16,7 @@ PARTS: dict[str, Callable[[Node], None]] = {
     "copy": bench_copy,
     "commands": bench_commands,
     "hook": bench_hook,
+    "pbs": bench_pbs,
     "scale": lambda node: bench_scale(node, SOURCE / "docs/speed.svg"),
 }
 DEFAULT = {"bookworm": ["targets"], "trixie": list(PARTS), "forky": ["targets"]}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from node import MIG, UNCONSTRAINED, Node, Site, hooked
+from pbs_jobs import pbs_jobs
 from timing import Cost, fill, heading, interleave, net_cost, row, time_logins
 
 FIRST_LOGINS = 7
@@ -98,3 +99,13 @@ def bench_scale(node: Node, plot: Path) -> None:
         node.configure(site)
         node.job("alice")
         compare(node, f"One job, {case}")
+
+
+def bench_pbs(node: Node) -> None:
+    heading("A login to a PBS job", "Jobs on the node", "First login, ms", "Later logins, ms", "One move, ms")
+    for jobs in (1, 20, 200):
+        with pbs_jobs(node, jobs - 1):
+            *_, empty, first = time_logins(node, ["empty"] * 4 + ["ours"])
+            costs = interleave(node, ["ours", "move"])
+            row(str(jobs), first.milliseconds - empty.milliseconds, costs["ours"].milliseconds,
+                costs["move"].milliseconds)

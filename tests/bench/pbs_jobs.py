@@ -12,9 +12,6 @@ from pbs_cluster import HOME, OURS, JobFile, StandIn
 
 JOBS_DIR = f"{HOME}/mom_priv/jobs"
 
-# Run before a login, this makes it one that follows a job's start or end, and so reads every file.
-CHANGE_JOBS = f"touch {JOBS_DIR}"
-
 
 def files_of_bob(count: int) -> bytes:
     """A sister's files, which are the dearest: only an attribute names the owner. They are as long as real ones."""
