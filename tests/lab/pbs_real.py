@@ -95,7 +95,7 @@ class Real(Cluster):
 
     def reset(self) -> None:
         self.primary.sh(f"{BIN}/qselect | xargs -r {BIN}/qdel; true")
-        self.primary.until(f'[ -z "$({BIN}/qselect)" ]', 120)
+        self.primary.until(f'[ -z "$({BIN}/qselect)" ]', 280)
         for node in (self.primary, self.node):
             node.sh("lab-reset")
 

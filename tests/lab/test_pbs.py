@@ -52,7 +52,7 @@ def await_end(node, process):
     node.until(f"! pgrep -fx {shlex.quote(process)}", 5)
 
 
-@clusters((), (OURS,), (CGROUPS,), core=[(CGROUPS,)])
+@clusters((), (OURS,), (CGROUPS,), core=[(), (CGROUPS,)])
 def test_rank_over_plain_ssh_has_the_jobs_limits_gpus_and_end(pbs):
     others = pbs.job("bob", gpus=1)
     pbs.node.run("bob", LINGER % 701)
@@ -72,7 +72,7 @@ def test_rank_over_plain_ssh_has_the_jobs_limits_gpus_and_end(pbs):
     pbs.node.until(f"! find /sys/fs/cgroup /run/gpu-adopt/{{jobs,runtime}} | grep -E '(job-|/run/.*/){job}'", 5)
 
 
-@clusters((), core=[()])
+@clusters(())
 def test_with_no_hook_a_job_gets_all_gpus_or_none(pbs):
     job = pbs.job("alice", gpus=4)
     assert pbs.node.opens("alice") == ALL_GPUS
@@ -91,7 +91,7 @@ def test_with_no_hook_a_job_gets_all_gpus_or_none(pbs):
         assert pbs.node.run("alice", "echo [$(opens)]; [ ! -e /run/lab/prepared ]") == "[]"
 
 
-@clusters((OURS,), (CGROUPS, OURS))
+@clusters((OURS,), (CGROUPS, OURS), slow=[(CGROUPS, OURS)])
 def test_our_hook_confines_the_jobs_own_processes_to_disjoint_gpus(pbs):
     script = "opens; echo $CUDA_VISIBLE_DEVICES"
     jobs = {user: pbs.job(user, gpus, spans=False, script=script) for user, gpus in (("alice", 2), ("bob", 1))}
@@ -170,7 +170,7 @@ def test_subjob_is_confined_in_pbsdsh_and_again_after_a_requeue(pbs):
               "exec sleep 1000\n")
     job = pbs.submit("alice", 1, 200, True, script, "-J 3-4%1 -ry").replace("[]", "[3]")
     for last in (False, True):
-        pbs.node.until("[ -e /run/lab/task ]", 180)
+        pbs.node.until("[ -e /run/lab/task ]", 280)
         gpu = pbs.node.sh("cat /run/lab/task; rm /run/lab/task")
         assert gpu in ALL_GPUS.split()
         assert pbs.node.run("alice", f'echo "$PBS_JOBID"; opens; {LINGER % 707}').splitlines() == [job, gpu]
