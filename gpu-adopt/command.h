@@ -15,6 +15,9 @@ int command_fail(const struct error *error);
 /* Prints a subcommand's help: on standard output if the option was 'h', else as bad usage. Returns the exit status. */
 int command_help(int option, const char *help);
 
+/* The value of --root, cut of its final slashes. NULL if empty: that is a script's unset variable, not this machine. */
+const char *command_root(char *value);
+
 int command_enable(int argc, char *argv[]);
 int command_disable(int argc, char *argv[]);
 int command_doctor(int argc, char *argv[]);

@@ -183,9 +183,7 @@ int command_doctor(int argc, char *argv[])
 		if (option == 'h' || option == '?' || (is_form ? form != 0 : !*optarg))
 			return command_help(option, help);
 		if (option == 'r') {
-			for (size_t end = strlen(optarg); end > 0 && optarg[end - 1] == '/'; end--)
-				optarg[end - 1] = '\0';
-			options->root = optarg;
+			options->root = command_root(optarg);
 		} else if (option == 'n') {
 			options->node = optarg;
 		} else if (option == 's') {

@@ -43,8 +43,7 @@ static const char disable_help[] =
 
 struct options {
 	bool dry_run, yes, live;
-	char root[PATH_SIZE];
-	const char *service;
+	const char *root, *service;
 };
 
 /* Returns 0, or the option to give command_help. */
@@ -56,7 +55,7 @@ static int parse_options(int argc, char *argv[], struct options *options)
 		{"help", no_argument, NULL, 'h'},       {0},
 	};
 
-	*options = (struct options){.service = "sshd"};
+	*options = (struct options){.root = "", .service = "sshd"};
 	for (int option; (option = getopt_long(argc, argv, "hny", known, NULL)) != -1;) {
 		if (option == 'n')
 			options->dry_run = true;
@@ -64,12 +63,9 @@ static int parse_options(int argc, char *argv[], struct options *options)
 			options->yes = true;
 		else if (option == 's')
 			options->service = optarg;
-		/* An empty --root is a script's unset variable, and must not mean this machine. */
-		else if (option != 'r' || !*optarg || TEXT_COPY(options->root, optarg) < 0)
+		else if (option != 'r' || !(options->root = command_root(optarg)))
 			return option;
 	}
-	for (size_t end = strlen(options->root); end > 0 && options->root[end - 1] == '/'; end--)
-		options->root[end - 1] = '\0';
 	options->live = !*options->root;
 
 	size_t valid = strspn(options->service, "abcdefghijklmnopqrstuvwxyz0123456789._-");
@@ -177,6 +173,7 @@ static int update_node(const struct options *options, struct error *error)
 /* Says what will be replaced and who is affected, and asks if anybody is. */
 static int announce(const struct pam_plan *plan, const struct options *options, struct error *error)
 {
+	struct settings settings = plan->settings;
 	size_t affected = 0;
 
 	if (plan->count > 0) {
@@ -185,11 +182,18 @@ static int announce(const struct pam_plan *plan, const struct options *options, 
 		FOR_EACH(concern, &plan->concerns)
 			puts(*concern);
 		affected = plan->concerns.count;
-		if (options->live && plan->settings.enforce)
-			affected += impact_list(&plan->settings);
 	}
+	/* Taking that setting out needs no `enable` to act, so this is the only look ahead. */
+	if (options->live && options->dry_run && !settings.enforce) {
+		puts("Once enforce=no is taken out:");
+		settings.enforce = true;
+	}
+	if (options->live && settings.enforce && (plan->count > 0 || options->dry_run))
+		affected += impact_list(&settings);
 	if (options->live)
-		affected += impact_list_fenced(&plan->settings);
+		affected += impact_list_fenced(&settings);
+	if (affected == 0 && settings.enforce != plan->settings.enforce)
+		puts("  Nobody who is here now would be affected.");
 	return affected > 0 && options->live && !options->dry_run && !options->yes ? confirm(error) : 0;
 }
 
@@ -226,8 +230,10 @@ static int enable(const struct options *options, struct error *error)
 static int disable(const struct options *options, struct error *error)
 {
 	CLEANUP(pam_plan_free) struct pam_plan plan = {0}, timers = {0};
+	char other[PATH_SIZE], escaped[PATH_SIZE];
 
-	int r = plan_timers(&timers, options, false, error);
+	const bool keeps_fence = pam_other_service_adopts(options->root, options->service, other);
+	int r = keeps_fence ? 0 : plan_timers(&timers, options, false, error);
 	if (r == 0)
 		r = carry_out(&timers, options, error);
 	if (r == 0)
@@ -246,6 +252,9 @@ static int disable(const struct options *options, struct error *error)
 		       options->service);
 	else
 		printf(changes ? "Disabled for %s.\n" : "Not enabled for %s; nothing to change.\n", options->service);
+	if (keeps_fence)
+		printf("The fence stays, since " PAM_SITE_DIR "/%s still has the module.\n",
+		       TEXT_ESCAPE(escaped, other));
 	return 0;
 }
 

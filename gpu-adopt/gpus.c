@@ -85,13 +85,13 @@ int command_gpus(int argc, char *argv[])
 		if (option == 'j')
 			json = true;
 		else if (option == 'r')
-			root = optarg;
+			root = command_root(optarg);
 		else if (option == 'n')
 			name = optarg;
 		else
 			return command_help(option, help);
 	}
-	if (optind < argc)
+	if (optind < argc || !root)
 		return command_help('?', help);
 	if (node_inventory(&node, root, name, &inventory, &error) < 0)
 		return command_fail(&error);

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "base/list.h"
 #include "command.h"
@@ -25,6 +26,15 @@ int command_fail(const struct error *error)
 {
 	(void)fprintf(stderr, "gpu-adopt: %s\n", error->text);
 	return EXIT_FAULT;
+}
+
+const char *command_root(char *value)
+{
+	if (!*value)
+		return NULL;
+	for (size_t end = strlen(value); end > 0 && value[end - 1] == '/'; end--)
+		value[end - 1] = '\0';
+	return value;
 }
 
 int command_help(int option, const char *help)

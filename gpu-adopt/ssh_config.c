@@ -56,7 +56,7 @@ static void print_config(const char *login, const char *suffix, const char *port
 	       "    User \"%s\"\n"
 	       "    ProxyCommand ssh -T %s-login " COMMAND " connect%s%s %%n\n"
 	       "    # A pending job is waited for. ControlPersist would hide the message that says so.\n"
-	       "    ConnectTimeout none\n"
+	       "    ConnectTimeout 0\n"
 	       "    ControlPersist no\n"
 	       "    # A shared connection stays in its job, so each alias needs its own.\n"
 	       "    ControlPath ~/.ssh/gpu-adopt-%%C\n"

@@ -15,8 +15,8 @@ case, values may be quoted, and lists are separated by commas or blanks. It must
 else, and be at most 64 KiB.
 
 Each key is also an argument of *pam_gpu_adopt*(8), such as *exempt=ondemand*, which wins over the file.
-The fence, *gpu-adopt enable* and *gpu-adopt doctor* also heed the arguments in sshd's stack. The other commands and the
-hooks read only the file.
+The fence, *gpu-adopt enable* and *gpu-adopt doctor* also heed the arguments in sshd's stack. slurm-hook and the
+commands that report read only the file.
 
 An unknown key is logged and ignored. A bad value refuses ordinary users with its file and line. *gpu-adopt doctor*
 reports both.

@@ -122,7 +122,7 @@ static void check_admins_exist(struct doctor *doctor, const struct assignments *
 		if (text_equal_nocase(assignment->key, "admins"))
 			given = assignment;
 	(void)TEXT_COPY(admins, doctor->settings.admins);
-	for (const char *group; given && (group = text_next(&rest, PAM_GROUP_SEPARATORS "@"));) {
+	for (const char *group; given && (group = text_next(&rest, PAM_GROUP_SEPARATORS));) {
 		if (text_equal(group, "sudo") || text_equal(group, "wheel") || getgrnam(group))
 			continue;
 		struct finding *finding =

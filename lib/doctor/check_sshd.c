@@ -111,21 +111,13 @@ static bool penalises_refusals(const struct doctor *doctor, const char *dump)
 	return !seconds || strtod(seconds + strlen("authfail:"), NULL) > 0;
 }
 
-static bool has_pam_file(const struct doctor *doctor, const char *service)
-{
-	char site[PATH_SIZE], vendor[PATH_SIZE];
-
-	(void)TEXT_FORMAT(site, PAM_SITE_DIR "/%s", service);
-	(void)TEXT_FORMAT(vendor, PAM_VENDOR_DIR "/%s", service);
-	return doctor_find(doctor, KEYWORDS(site, vendor), site);
-}
-
 static void check_service_file(struct doctor *doctor)
 {
 	struct sshd_value given;
 	char path[PATH_SIZE];
 
-	if (has_pam_file(doctor, doctor->service) || !file_exists(ON_NODE(doctor, PAM_SITE_DIR "/sshd")))
+	if (pam_service_has_file(doctor->options.root, doctor->service) ||
+	    !file_exists(ON_NODE(doctor, PAM_SITE_DIR "/sshd")))
 		return;
 	struct finding *finding =
 		finding_add(&doctor->findings, LEVEL_FAULT, "sshd.pam-service",

@@ -379,21 +379,12 @@ static int place_fence(struct editor *editor)
 	return 0;
 }
 
-static bool has_own_file(const char *root, const char *service)
-{
-	char site[PATH_SIZE], vendor[PATH_SIZE];
-
-	(void)TEXT_FORMAT(site, "%s" PAM_SITE_DIR "/%s", root, service);
-	(void)TEXT_FORMAT(vendor, "%s" PAM_VENDOR_DIR "/%s", root, service);
-	return file_exists(site) || file_exists(vendor);
-}
-
 int pam_plan_fence(struct pam_plan *plan, const char *root, const char *service, bool wanted, struct error *error)
 {
 	CLEANUP(editor_free) struct editor editor = {.plan = plan, .error = error, .source = {root, service, NULL}};
 	struct pam_stack *now = &editor.now[PHASE_SESSION];
 
-	if (!has_own_file(root, service))
+	if (!pam_service_has_file(root, service))
 		return 0;
 	/* The files that it includes are left alone: blocks in them are sshd's. */
 	int r = pam_stack_read(now, &editor.source, types[PHASE_SESSION], error);

@@ -11,3 +11,6 @@
  * If no stack has such a line, `enforce` is false. A bad value leaves its default.
  */
 void pam_settings_in_force(const char *root, struct settings *ret);
+
+/* Whether another service has such a line, and which. */
+bool pam_other_service_adopts(const char *root, const char *apart_from, char ret[PATH_SIZE]);

@@ -216,6 +216,19 @@ void pam_stack_free(struct pam_stack *stack)
 	*stack = (struct pam_stack){0};
 }
 
+bool pam_path_is_copy(const char *path)
+{
+	return strpbrk(path_name(path), ".~");
+}
+
+bool pam_service_has_file(const char *root, const char *service)
+{
+	char path[PATH_SIZE];
+
+	return locate(root, PAM_SITE_DIR "/", service, path) == 0 ||
+	       locate(root, PAM_VENDOR_DIR "/", service, path) == 0;
+}
+
 bool pam_entry_is(const struct pam_entry *entry, const char *module)
 {
 	return entry->kind == PAM_ENTRY_MODULE && text_equal(path_name(entry->module), module);

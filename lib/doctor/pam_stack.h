@@ -74,3 +74,8 @@ size_t pam_stack_jump(const struct pam_stack *stack, size_t from, int distance);
 
 /* 1 if the service's session stack names pam_gpu_adopt.so, 0 if not, negative errno if it cannot be read. */
 int pam_stack_has_session_line(const char *root, const char *service, struct error *error);
+
+/* sshd.bak, sshd~ and sshd.rpmsave are copies that no service reads. */
+bool pam_path_is_copy(const char *path);
+
+bool pam_service_has_file(const char *root, const char *service);

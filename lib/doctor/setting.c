@@ -23,17 +23,11 @@ void assignments_read(const struct doctor *doctor, struct assignments *ret)
 {
 	const char *path = ON_NODE(doctor, SETTINGS_FILE);
 	CLEANUP(free_text) char *text = NULL;
-	char *rest = NULL;
+	unsigned number = 0;
 
-	if (file_read(path, PAM_FILE_MAX, &text) >= 0)
-		rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0);
-	for (unsigned number = 1; rest; number++) {
-		char *line = strsep(&rest, "\n");
-
-		line = text_trim(strsep(&line, "#"));
-		if (*line)
-			add(ret, path, number, false, line);
-	}
+	(void)file_read(path, PAM_FILE_MAX, &text);
+	for (char *rest = text, *line; (line = settings_next_line(&rest, &number));)
+		add(ret, path, number, false, line);
 	for (int phase = 0; phase < PHASE_COUNT; phase++)
 		if (doctor->ours[phase])
 			FOR_EACH(argument, &doctor->ours[phase]->arguments)

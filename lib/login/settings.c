@@ -184,6 +184,19 @@ int settings_apply(struct settings *settings, char *assignment, struct error *er
 	return 0;
 }
 
+char *settings_next_line(char **rest, unsigned *number)
+{
+	if (*number == 0 && *rest && text_after(*rest, "\xef\xbb\xbf")) /* a byte order mark */
+		*rest += 3;
+	for (char *line; (line = strsep(rest, "\n"));) {
+		++*number;
+		line = text_trim(strsep(&line, "#"));
+		if (*line)
+			return line;
+	}
+	return NULL;
+}
+
 static int apply_file(struct settings *settings, const char *path, struct error *error)
 {
 	CLEANUP(free_text) char *text = NULL;
@@ -203,15 +216,22 @@ static int apply_file(struct settings *settings, const char *path, struct error 
 	if (strchr(text, '\r') && !strchr(text, '\n') && strchr(text, '\r') != text + length - 1)
 		return error_set(error, EINVAL, "%s ends its lines with CR alone; save it with LF", path);
 
-	char *rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0); /* a byte order mark */
-	for (unsigned number = 1; rest; number++) {
-		char *line = strsep(&rest, "\n");
-
-		line = text_trim(strsep(&line, "#"));
-		if (*line && settings_apply(settings, line, &cause) < 0 && r == 0)
+	unsigned number = 0;
+	for (char *rest = text, *line; (line = settings_next_line(&rest, &number));)
+		if (settings_apply(settings, line, &cause) < 0 && r == 0)
 			r = error_set(error, EINVAL, "%s:%u: %s", path, number, cause.text);
-	}
 	return r;
+}
+
+/* All of `admins` are groups, so the @ that marks one in `exempt` means nothing there. Within a name it stays. */
+static void drop_group_marks(char *list)
+{
+	char *kept = list;
+
+	for (const char *p = list; *p; p++)
+		if (*p != '@' || (kept > list && !strchr(", \t", kept[-1])))
+			*kept++ = *p;
+	*kept = '\0';
 }
 
 int settings_load(struct settings *settings, const char *root, int argc, const char *const argv[], struct error *error)
@@ -241,6 +261,7 @@ int settings_load(struct settings *settings, const char *root, int argc, const c
 		if (settings_apply(settings, argument, &cause) < 0 && r == 0)
 			r = error_set(error, EINVAL, "module argument %s", cause.text);
 	}
+	drop_group_marks(settings->admins);
 	return r;
 }
 

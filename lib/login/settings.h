@@ -51,3 +51,6 @@ const char *settings_key(size_t index);
 
 /* The options refer to the settings' strings. */
 struct scheduler_options settings_for_scheduler(const struct settings *settings, const char *root);
+
+/* The next assignment in the text of a settings file, which is cut up. *number starts at 0, and becomes its line. */
+char *settings_next_line(char **rest, unsigned *number);

@@ -49,6 +49,29 @@ static void test_other_edits_are_kept(void **state)
 	assert_string_equal(get(SSHD), "# new\naccount required pam_time.so\n" PLAIN "auth required pam_otp.so\n");
 }
 
+static void test_fence_stays_while_any_service_adopts(void **state)
+{
+	(void)state;
+	put(SSHD, PLAIN);
+	put("/etc/pam.d/cron", PLAIN);
+	put("/etc/pam.d/other", PLAIN);
+	gpu_adopt("enable", 0);
+	assert_contains(gpu_adopt("disable --service shhd", 0), "The fence stays");
+	assert_contains(get("/etc/pam.d/cron"), PAM_OUR_MODULE);
+	gpu_adopt("disable", 0);
+	assert_string_equal(get("/etc/pam.d/cron"), PLAIN);
+}
+
+static void test_admins_marked_as_groups_are_rescued_by_name(void **state)
+{
+	(void)state;
+	put(SSHD, PLAIN);
+	put(SETTINGS, "admins = @hpc, @ops@example.org\n");
+	gpu_adopt("enable", 0);
+	assert_contains(get(SSHD), "ingroup hpc");
+	assert_contains(get(SSHD), "ingroup ops@example.org");
+}
+
 static void test_hand_written_lines_are_left_and_named(void **state)
 {
 	(void)state;
@@ -126,6 +149,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(test_every_byte_comes_back),
 		SCRATCH_TEST(test_other_edits_are_kept),
+		SCRATCH_TEST(test_fence_stays_while_any_service_adopts),
+		SCRATCH_TEST(test_admins_marked_as_groups_are_rescued_by_name),
 		SCRATCH_TEST(test_hand_written_lines_are_left_and_named),
 		SCRATCH_TEST(test_vendor_file_is_copied_and_the_copy_removed),
 		SCRATCH_TEST(test_edited_copy_of_a_vendor_file_stays),
