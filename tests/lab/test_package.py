@@ -15,7 +15,7 @@ DEBS = "/root/debs"
 STACKS = "sha256sum /etc/pam.d/*"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def debs(booted):
     """Puts the packages on the node, with a later release of the module's in `next`."""
     directory = booted.image.build("building the packages", f"""
@@ -110,6 +110,7 @@ def test_upgrade_and_removal_free_no_login_and_lock_nobody_out(debs, fresh):
     node.until(f"[ ! -e /run/gpu-adopt/users/1000 ] && [ ! -e /run/gpu-adopt/jobs/{job} ]")
 
 
+@pytest.mark.slow
 def test_removal_restores_every_service_unless_that_would_lock_people_out(debs, fresh):
     node = fresh
     node.sh(f"dpkg --install {DEBS}/{MODULE}_*.deb")
@@ -141,6 +142,16 @@ def test_removal_restores_every_service_unless_that_would_lock_people_out(debs, 
     assert node.opens("root") == ALL_GPUS
 
 
+def test_job_keeps_the_runtime_directory_that_release_0_1_gave_it(node):
+    job = node.job("alice")
+    old = f"/run/gpu-adopt/runtime/{job}"
+    node.sh(f"mkdir -p {old} && mount -t tmpfs -o mode=0700,uid=1000 tmpfs {old} && echo kept >{old}/note")
+    assert node.run("alice", "cat $XDG_RUNTIME_DIR/note") == "kept"
+    node.cancel(job)
+    node.until(f"[ ! -e {old} ]")
+
+
+@pytest.mark.slow
 def test_clone_is_built_and_enabled_by_the_commands_of_the_readme(fresh):
     node = fresh
     commands = re.search(r"```sh\n(.*?)```", (node.source / "README.md").read_text(), re.DOTALL)[1].splitlines()

@@ -27,11 +27,11 @@ def test_controller_is_asked_once_for_each_user_and_not_again_once_it_has_failed
         return {job["id"]: job["gpus"] for job in report["jobs"]}, node.sh("grep -c gres /run/lab/asked")
 
     first, bobs, second = node.job("alice"), node.job("bob"), node.job("alice", gpus=2)
-    node.sh("cp /usr/libexec/gpu-adopt/slurm-query /run/lab/")
-    node.replace_helper("slurm-query", 'echo $1 >>/run/lab/asked; exec /run/lab/slurm-query "$@"')
+    node.change("cp /usr/libexec/gpu-adopt/slurm-query /usr/local/bin/real", "rm /usr/local/bin/real")
+    node.replace_helper("slurm-query", 'echo $1 >>/run/lab/asked; exec /usr/local/bin/real "$@"')
     assert ask("inspect") == ({first: [0], bobs: [1], second: [2, 3]}, "2")
     assert ask("status", "setpriv --reuid=alice") == ({first: "0", second: "2,3"}, "1")
-    node.write("/run/lab/slurm-query", "#!/bin/sh\necho it is down; exit 1\n", "755")
+    node.write("/usr/local/bin/real", "#!/bin/sh\necho it is down; exit 1\n", "755")
     assert ask("inspect") == ({first: [], bobs: [], second: []}, "1")
     assert node.sh("gpu-adopt inspect").count("cannot ask slurmctld: it is down") == 3
 
