@@ -16,6 +16,9 @@
 #define STEP_MILLISECONDS 5000
 #define FILES_MAX 4096
 
+/* pam_selinux's words. It derives the user's context from its caller's, and a policy may have none for an admin's. */
+#define NO_CONTEXT "A valid context for "
+
 struct attempt {
 	struct doctor *doctor;
 	struct strings paths; /* of every GPU file */
@@ -206,6 +209,9 @@ void check_login(struct doctor *doctor)
 					      "The login of %s did not finish: %s.", account->pw_name, error.text));
 	else if (result.admitted)
 		report_admission(&attempt, account, child.pid, &result);
+	else if (strstr(result.said, NO_CONTEXT))
+		findings_skip(&doctor->findings, "a login of %s (pam_selinux serves only sshd; try one over SSH)",
+			      account->pw_name);
 	else
 		report_refusal(&attempt, result.said);
 }

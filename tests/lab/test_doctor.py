@@ -85,6 +85,12 @@ def test_trial_that_is_refused_despite_a_job(node):
     node.settings("join_container = ture\n")
     assert 'cannot be "ture"' in cure(node, "pam.trial-refused", "fault", "--user alice")["message"]
 
+    # As pam_selinux says in enforcing mode, where logins through sshd work.
+    node.write("/run/lab/words", "A valid context for alice could not be obtained.\n")
+    node.sh("sed -i '1i account requisite pam_nologin.so file=/run/lab/words' /etc/pam.d/sshd")
+    seen = report(node, "--user alice")
+    assert "pam_selinux" in seen["unchecked"][0] and "pam.trial" not in str(seen["findings"])
+
 
 def test_module_whose_library_has_gone(node):
     node.use_stock_stack(SLURMS)
