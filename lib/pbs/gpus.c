@@ -112,10 +112,29 @@ static bool has_node_alone(const struct scheduler *scheduler, const struct job *
 	return share->exclusive && !has_other_job(scheduler, job->id, false);
 }
 
+/* Beside NVIDIA's GPUs, another maker's is built into the CPU or drives a console, and ngpus does not count it. */
+static void manage_only_nvidias(struct gpus *gpus)
+{
+	size_t count = 0;
+
+	FOR_EACH(gpu, gpus) {
+		if (gpu->vendor != VENDOR_NVIDIA)
+			continue;
+		const struct gpu nvidias = *gpu;
+		*gpu = gpus->items[count];
+		gpus->items[count++] = nvidias;
+	}
+	for (size_t i = 0; count > 0 && i < gpus->count; i++) {
+		gpus->items[i].managed = i < count;
+		gpus->items[i].index = i < count ? (int)i : -1;
+	}
+}
+
 int pbs_inventory(const struct scheduler *scheduler, struct inventory *ret, struct error *error)
 {
 	int r = inventory_without_scheduler(scheduler->options.root, ret, error);
 
+	manage_only_nvidias(&ret->gpus);
 	/* The mom is not told how many GPUs the node offers. If a job has one and we see none, that is a failure. */
 	ret->schedules_gpus = ret->gpus.count > 0 || has_other_job(scheduler, "", true);
 	return r;
@@ -143,10 +162,10 @@ int pbs_job_gpus(const struct scheduler *scheduler, const struct job *job, struc
 	if (share.gpus >= total || has_node_alone(scheduler, job, &share)) {
 		FOR_EACH(gpu, &inventory->gpus)
 			gpu->held = gpu->managed;
-	} else if (share.gpus > 0) {
+	} else {
 		return error_set(error, (uint64_t)time(NULL) > job->started + HOOKS_SECONDS ? ENOMSG : ENODATA,
 				 "PBS gave it %" PRIu64 " of the %zu here, and no hook says which. "
-				 "Ask for all of them, or ask an admin for gpu-adopt's PBS hook.",
+				 "Ask for all of them with ngpus, or ask an admin for gpu-adopt's PBS hook.",
 				 share.gpus, total);
 	}
 	return 0;

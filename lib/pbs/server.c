@@ -40,11 +40,12 @@ static time_t parse_duration(const char *text)
 	return (time_t)seconds;
 }
 
+/* qstat is run in UTC. */
 static time_t parse_time(const char *text)
 {
-	struct tm parts = {.tm_isdst = -1};
+	struct tm parts = {0};
 
-	return strptime(text, "%a %b %d %H:%M:%S %Y", &parts) ? mktime(&parts) : 0;
+	return strptime(text, "%a %b %d %H:%M:%S %Y", &parts) ? timegm(&parts) : 0;
 }
 
 static enum job_state parse_state(const char *letter)
@@ -153,7 +154,7 @@ int pbs_list_jobs(const struct scheduler *scheduler, struct deadline deadline, s
 		return error_system(error, ENOMEM, "cannot list your jobs");
 
 	/* It also fails if one of the jobs has just ended. */
-	r = program_run((const char *const *)qstat.items, NULL, deadline, &output, error);
+	r = program_run((const char *const *)qstat.items, "TZ=UTC", deadline, &output, error);
 	if (r < 0 && !(r == -EIO && output && strstr(output, JOB_HEADING)))
 		return r;
 	return listings_parse(output, ret) < 0 ? error_system(error, ENOMEM, "cannot list your jobs") : 0;

@@ -81,7 +81,7 @@ def test_with_no_hook_a_job_gets_all_gpus_or_none(pbs):
     assert pbs.node.greeting("alice") == [
         f"You are in job {job} with no GPU, 1 CPU, 300 MiB of memory. No GPU opens, since the job's GPUs are unknown: "
         "PBS gave it 3 of the 4 here, and no hook says which. "
-        "Ask for all of them, or ask an admin for gpu-adopt's PBS hook."]
+        "Ask for all of them with ngpus, or ask an admin for gpu-adopt's PBS hook."]
     if isinstance(pbs, StandIn):
         # Once the job is too old for a site's hook to speak up, its logins stop preparing it.
         pbs.node.until("[ $(cut -d. -f1 /proc/uptime) -gt 70 ]", 70)

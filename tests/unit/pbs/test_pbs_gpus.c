@@ -59,10 +59,14 @@ static const char *start_with_our_hook(const char *id, uint64_t count, int run)
 TEST(test_with_no_hook_it_is_all_or_none)
 {
 	PUT_JOB("1.srv", .vnodes = "(n2:ngpus=4)+(n1:ncpus=1)");
-	assert_string_equal(gpus_of("1.srv"), "");
+	assert_contains(gpus_of("1.srv"), "0 of the 4 here");
 	PUT_JOB("1.srv", .vnodes = "(n2:ngpus=2)+(n1:ngpus=2)");
 	assert_contains(gpus_of("1.srv"), "2 of the 4 here, and no hook says which");
 	PUT_JOB("1.srv", .vnodes = "(n1:ngpus=2)+(n1:ngpus=2)");
+	assert_string_equal(gpus_of("1.srv"), "0,1,2,3");
+
+	/* A GPU that is built into the CPU does not count, and does not open. */
+	put_drm(0x02, "0x8086", 0, 128);
 	assert_string_equal(gpus_of("1.srv"), "0,1,2,3");
 }
 

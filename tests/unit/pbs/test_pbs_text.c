@@ -104,7 +104,7 @@ TEST(test_listing_from_qstat)
 {
 	CLEANUP(listings_free) struct listings jobs = {0};
 
-	assert_ok(setenv("TZ", "UTC", 1));
+	assert_ok(setenv("TZ", "EST5", 1));
 	assert_ok(listings_parse(keep("Job Id: 7[2].srv.example\n    Job_Name = a\033\n\tb\n    job_state = R\n"
 				      "    exec_host = n2/0*4+n1\n\t/0\n    Resource_List.walltime = 100:00:01\n"
 				      "    stime = Sat Jan  2 00:00:00 2027\n\n"
