@@ -136,6 +136,12 @@ static int decide(struct call *call, int argc, const char **argv)
 	if (!call->is_session)
 		allowance_pass_on(call);
 
+	/*
+	 * sshd would keep the connection, on which a ControlMaster goes on failing after the user's job has started.
+	 * With broken settings we may not know the admins, whom the stack's next lines let in.
+	 */
+	if (verdict == VERDICT_REFUSED && call->was_told && login.connection && login.obstacle != OBSTACLE_SETUP)
+		connection_hang_up(login.connection);
 	if (verdict == VERDICT_REFUSED && !call->defers)
 		return refusal;
 	return settings.enforce && verdict != VERDICT_IGNORED ? PAM_SUCCESS : PAM_IGNORE;

@@ -107,6 +107,9 @@ static void tell_user(const struct call *call, const struct login *login, enum v
 			  advice ? advice : "");
 	else if (verdict == VERDICT_ADOPTED)
 		greet(call, login);
+	else if (login->is_stranded)
+		pam_info(call->pam, "This login shares the limits and the end of job %s, but may open other GPUs: %s.",
+			 login->job.id, cause);
 	else if (verdict == VERDICT_EXEMPT)
 		pam_info(call->pam, "This login is not confined to a job: you are exempt.");
 	else if (verdict == VERDICT_ADMIN)

@@ -12,6 +12,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
+#define FIRST_DESCRIPTORS 32
+
 static int take_endpoint(char **rest, int family, struct endpoint *ret)
 {
 	char *address = text_next(rest, " ");
@@ -91,4 +93,21 @@ int connection_find_socket(const struct connection *connection, bool clients, ui
 		return -ENOENT;
 	*ret = reply.body.idiag_inode;
 	return 0;
+}
+
+static bool has_port(int fd, bool of_peer, uint16_t port)
+{
+	struct sockaddr_in6 address = {0}; /* IPv4's port is in the same place */
+	struct sockaddr *any = (struct sockaddr *)&address;
+	socklen_t size = sizeof(address);
+
+	return (of_peer ? getpeername(fd, any, &size) : getsockname(fd, any, &size)) == 0 &&
+	       (address.sin6_family == AF_INET || address.sin6_family == AF_INET6) && ntohs(address.sin6_port) == port;
+}
+
+void connection_hang_up(const struct connection *connection)
+{
+	for (int fd = 0; fd < FIRST_DESCRIPTORS; fd++)
+		if (has_port(fd, false, connection->server.port) && has_port(fd, true, connection->client.port))
+			(void)shutdown(fd, SHUT_RDWR);
 }

@@ -26,3 +26,6 @@ int connection_of_socket(int fd, struct connection *ret);
 
 /* The inode of the socket at one end; -ENOENT if that end is not on this machine. */
 int connection_find_socket(const struct connection *connection, bool clients, uint64_t *ret);
+
+/* Shuts down the server's end, if it is among the caller's first descriptors. */
+void connection_hang_up(const struct connection *connection);

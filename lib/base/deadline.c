@@ -23,6 +23,11 @@ struct deadline deadline_within(struct deadline deadline, int milliseconds)
 	return other.microseconds < deadline.microseconds ? other : deadline;
 }
 
+struct deadline deadline_before(struct deadline deadline, int milliseconds)
+{
+	return (struct deadline){deadline.microseconds - (int64_t)milliseconds * 1000};
+}
+
 int deadline_left(struct deadline deadline)
 {
 	int64_t left = deadline.microseconds - clock_microseconds();

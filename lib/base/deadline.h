@@ -16,6 +16,8 @@ struct deadline deadline_in(int milliseconds);
 /* The earlier of a deadline and so many milliseconds from now. */
 struct deadline deadline_within(struct deadline deadline, int milliseconds);
 
+struct deadline deadline_before(struct deadline deadline, int milliseconds);
+
 /* Milliseconds left, rounded up; 0 once it has passed. */
 int deadline_left(struct deadline deadline);
 

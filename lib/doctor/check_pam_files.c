@@ -179,8 +179,8 @@ static bool report_stray_line(struct doctor *doctor, const char *service, const 
 	if (pam_stack_read(&stack, &(struct pam_source){doctor->options.root, service, NULL}, type, &unused) < 0)
 		return false;
 	FOR_EACH(entry, &stack) {
-		if ((!pam_entry_is(entry, PAM_OUR_MODULE) && !pam_entry_is(entry, PAM_SLURM_MODULE)) ||
-		    strings_contain(&entry->arguments, PAM_FENCE_ONLY) || pam_path_is_copy(entry->file))
+		if ((!pam_entry_adopts(entry) && !pam_entry_is(entry, PAM_SLURM_MODULE)) ||
+		    pam_path_is_copy(entry->file))
 			continue;
 		fix_by_enabling(doctor, pam_finding(doctor, LEVEL_FAULT, "pam.wrong-file", entry,
 						    "%s is in a file that the stack of %s does not include, so SSH "

@@ -16,7 +16,7 @@ static bool load_from(const char *root, const char *service, struct settings *re
 	FOR_EACH(entry, &stack) {
 		const struct strings *arguments = &entry->arguments;
 
-		if (pam_entry_is(entry, PAM_OUR_MODULE) && !strings_contain(arguments, PAM_FENCE_ONLY)) {
+		if (pam_entry_adopts(entry)) {
 			(void)settings_load(ret, root, (int)arguments->count, (const char *const *)arguments->items,
 					    &unused);
 			return true;

@@ -1,10 +1,8 @@
 /* The settings as the module meets them at a login, for what runs apart from logins. */
 #pragma once
 
+#include "doctor/pam_stack.h"
 #include "login/settings.h"
-
-/* The argument of the module's lines in the stacks of cron and atd. */
-#define PAM_FENCE_ONLY "fence-only"
 
 /*
  * The settings file, and the arguments of the session line that adopts: sshd's, or else another service's.

@@ -234,6 +234,11 @@ bool pam_entry_is(const struct pam_entry *entry, const char *module)
 	return entry->kind == PAM_ENTRY_MODULE && text_equal(path_name(entry->module), module);
 }
 
+bool pam_entry_adopts(const struct pam_entry *entry)
+{
+	return pam_entry_is(entry, PAM_OUR_MODULE) && !strings_contain(&entry->arguments, PAM_FENCE_ONLY);
+}
+
 size_t pam_stack_jump(const struct pam_stack *stack, size_t from, int distance)
 {
 	unsigned level = stack->items[from].level;
@@ -257,7 +262,7 @@ int pam_stack_has_session_line(const char *root, const char *service, struct err
 	if (r < 0)
 		return r;
 	FOR_EACH(entry, &stack)
-		if (pam_entry_is(entry, PAM_OUR_MODULE))
+		if (pam_entry_adopts(entry))
 			return 1;
 	return 0;
 }

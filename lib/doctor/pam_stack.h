@@ -8,6 +8,9 @@
 #define PAM_OUR_MODULE "pam_gpu_adopt.so"
 #define PAM_SLURM_MODULE "pam_slurm_adopt.so"
 
+/* The argument of the module's lines in the stacks of cron and atd. */
+#define PAM_FENCE_ONLY "fence-only"
+
 #define PAM_SITE_DIR "/etc/pam.d"
 #define PAM_VENDOR_DIR "/usr/lib/pam.d"
 
@@ -69,10 +72,13 @@ void pam_stack_free(struct pam_stack *stack);
 /* Whether the entry calls that module, from whichever directory. */
 bool pam_entry_is(const struct pam_entry *entry, const char *module);
 
+/* Whether it calls our module for logins, and not for the fence alone. */
+bool pam_entry_adopts(const struct pam_entry *entry);
+
 /* The index at which a jump from entry `from` lands: the count at the very end, SIZE_MAX if it overshoots. */
 size_t pam_stack_jump(const struct pam_stack *stack, size_t from, int distance);
 
-/* 1 if the service's session stack names pam_gpu_adopt.so, 0 if not, negative errno if it cannot be read. */
+/* 1 if the service's session stack has an entry that adopts, 0 if not, negative errno if it cannot be read. */
 int pam_stack_has_session_line(const char *root, const char *service, struct error *error);
 
 /* sshd.bak, sshd~ and sshd.rpmsave are copies that no service reads. */

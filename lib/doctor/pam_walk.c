@@ -74,3 +74,36 @@ struct pam_outcome pam_walk(const struct pam_stack *stack, pam_answer_function *
 	}
 	return state.outcome;
 }
+
+static bool can_pass_by(const struct pam_stack *stack, size_t from, size_t entry)
+{
+	for (size_t answer = 0; answer < PAM_ANSWERS; answer++) {
+		const int action = stack->items[from].actions[answer];
+
+		if (action == PAM_DO_DONE || (action > 0 && pam_stack_jump(stack, from, action) > entry))
+			return true;
+	}
+	return false;
+}
+
+/* The tests of pam_succeed_if that follow our line are for root and admins. */
+static int answer_after_refusal(const struct pam_entry *entry, void *was_reached)
+{
+	*(bool *)was_reached |= pam_entry_adopts(entry);
+	if (pam_entry_adopts(entry) || pam_entry_is(entry, "pam_deny.so"))
+		return PAM_SESSION_ERR;
+	return *(bool *)was_reached && pam_entry_is(entry, "pam_succeed_if.so") ? PAM_AUTH_ERR : PAM_SUCCESS;
+}
+
+bool pam_refusal_holds(const struct pam_stack *stack)
+{
+	bool was_reached = false;
+	size_t ours = 0;
+
+	while (ours < stack->count && !pam_entry_adopts(&stack->items[ours]))
+		ours++;
+	for (size_t i = 0; i < ours; i++)
+		if (stack->items[i].kind != PAM_ENTRY_SUBSTACK && can_pass_by(stack, i, ours))
+			return false;
+	return pam_walk(stack, answer_after_refusal, &was_reached).status != PAM_SUCCESS && was_reached;
+}

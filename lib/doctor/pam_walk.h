@@ -12,3 +12,9 @@ struct pam_outcome {
 typedef int pam_answer_function(const struct pam_entry *entry, void *context);
 
 struct pam_outcome pam_walk(const struct pam_stack *stack, pam_answer_function *answer, void *context);
+
+/*
+ * Whether every run of the stack that can still succeed reaches the entry that adopts, and then fails if that refuses
+ * an ordinary user.
+ */
+bool pam_refusal_holds(const struct pam_stack *stack);

@@ -25,8 +25,7 @@ static int obtain_record(struct login *login, struct error *error)
 	if (login_is_prepared(login))
 		return 0;
 
-	int left = deadline_left(login->deadline) - MOVE_MILLISECONDS;
-	(void)TEXT_FORMAT(milliseconds, "%d", left > 0 ? left : 0);
+	(void)TEXT_FORMAT(milliseconds, "%d", deadline_left(deadline_before(login->deadline, MOVE_MILLISECONDS)));
 	const char *const argv[] = {
 		HELPER("prepare-job"),     login->job.id, options->node, options->config, milliseconds,
 		options->cgroup_templates, NULL};
@@ -148,6 +147,7 @@ int login_adopt(struct login *login, struct error *error)
 		r = furnish(login, &extras, error);
 	if (r == 0)
 		return 0;
+	login->is_stranded = cgroups_verify(&login->record.logins, 0, &(struct error){""}) == 0;
 	if (login->job.state != JOB_RUNNING)
 		return login_refuse_job(login, &login->job, error);
 

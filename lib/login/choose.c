@@ -68,10 +68,10 @@ static bool recall_job(struct login *login, struct jobs *jobs)
 /* A launcher may connect before this node has finished setting the job up. */
 static int find_jobs_patiently(const struct login *login, struct jobs *jobs, struct error *error)
 {
-	struct deadline patience = deadline_within(login->deadline, EARLY_MILLISECONDS);
+	const struct deadline patience =
+		deadline_before(deadline_within(login->deadline, EARLY_MILLISECONDS), ANSWER_MILLISECONDS);
 	bool was_starting = false;
 
-	patience.microseconds -= (int64_t)ANSWER_MILLISECONDS * 1000;
 	for (;;) {
 		int r = scheduler_find_jobs(&login->scheduler, login->account->pw_uid, login->deadline, jobs, error);
 		const struct job *best = best_job(jobs);
@@ -154,7 +154,8 @@ static int choose_among(struct login *login, const struct jobs *jobs, struct err
 static const struct job *job_with_ticket(const struct login *login, const struct jobs *jobs)
 {
 	FOR_EACH(job, jobs)
-		if (login->connection && ticket_exists(job, login->connection, login->is_final))
+		if (login->connection &&
+		    ticket_exists(job->id, login->account->pw_uid, login->connection, login->is_final))
 			return job;
 	return NULL;
 }

@@ -10,6 +10,7 @@
 #include "gpu/access.h"
 #include "gpu/detect.h"
 #include "login/account.h"
+#include "login/record.h"
 #include "systemd/manager.h"
 #include "systemd/slice.h"
 
@@ -94,10 +95,15 @@ static int update(uid_t uid, const struct settings *settings, struct deadline de
 		  struct error *error)
 {
 	CLEANUP(cgroups_free) struct cgroups slice = {0};
-	int r = slice_cgroups(uid, &slice, error);
+	char mark[PATH_SIZE];
 
+	int r = slice_cgroups(uid, &slice, error);
 	if (r < 0)
 		return r;
+	/* Two cron jobs in one minute would each replace the same filter. A full /run must not keep the fence down. */
+	CLEANUP(close_fd) int lock = record_lock(mark_path(uid, mark), deadline, error);
+	if (lock == -ETIMEDOUT)
+		return lock;
 	if (is_wanted(uid, settings))
 		return put_up(uid, &slice, settings, deadline, closed, error);
 	return lift(uid, &slice, deadline, error);

@@ -46,6 +46,7 @@ struct login {
 	char notice[sizeof(struct error)]; /* what kept a rule from choosing */
 	struct record record;
 	bool is_prepared;         /* the record is the job's, and ready */
+	bool is_stranded;         /* adoption failed after the move */
 	struct strings variables; /* NAME=value to set, or NAME to unset */
 };
 

@@ -7,6 +7,7 @@
 
 /* The rest of a login's time is for preparing the job that the next rule chooses. */
 #define SOURCE_MILLISECONDS 2400
+#define RESERVE_MILLISECONDS 1200
 #define HELPER_START_MILLISECONDS 200
 
 static bool holds_socket(const struct scheduler *scheduler, const struct job *job, uint64_t inode,
@@ -44,7 +45,7 @@ static const struct job *ask_helper(struct login *login, const struct jobs *jobs
 	struct error error;
 
 	(void)TEXT_FORMAT(uid, "%u", login->account->pw_uid);
-	(void)TEXT_FORMAT(milliseconds, "%d", SOURCE_MILLISECONDS - HELPER_START_MILLISECONDS);
+	(void)TEXT_FORMAT(milliseconds, "%d", deadline_left(deadline_before(deadline, HELPER_START_MILLISECONDS)));
 	const char *const argv[] = {
 		HELPER("find-source"),
 		uid,
@@ -73,7 +74,8 @@ static const struct job *ask_helper(struct login *login, const struct jobs *jobs
 
 const struct job *source_job(struct login *login, const struct jobs *jobs, struct jobs *ret_candidates)
 {
-	const struct deadline deadline = deadline_within(login->deadline, SOURCE_MILLISECONDS);
+	const struct deadline deadline =
+		deadline_within(deadline_before(login->deadline, RESERVE_MILLISECONDS), SOURCE_MILLISECONDS);
 	uint64_t inode = 0;
 
 	if (!login->connection)

@@ -63,7 +63,7 @@ static void hold_by_word(const struct scheduler *scheduler, const struct job *jo
 {
 	struct error cause;
 
-	deadline.microseconds -= (int64_t)RESERVE_MILLISECONDS * 1000;
+	deadline = deadline_before(deadline, RESERVE_MILLISECONDS);
 	int r = record->from_hook ? inventory_hold(&survey->inventory, record->hook_gpus, &cause)
 				  : scheduler_job_gpus(scheduler, job, deadline, &survey->inventory, &cause);
 	if (r == 0)

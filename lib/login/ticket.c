@@ -48,11 +48,11 @@ bool ticket_was_used(int listener)
 	       read(fd, &word, 1) == 1;
 }
 
-bool ticket_exists(const struct job *job, const struct connection *connection, bool use)
+bool ticket_exists(const char *job_id, uid_t uid, const struct connection *connection, bool use)
 {
-	CLEANUP(close_fd) int fd = open_socket(job->id, connection, false);
+	CLEANUP(close_fd) int fd = open_socket(job_id, connection, false);
 
-	if (!peer_is(fd, job->uid))
+	if (!peer_is(fd, uid))
 		return false;
 	if (use)
 		(void)send(fd, "u", 1, MSG_NOSIGNAL);

@@ -12,5 +12,5 @@ int ticket_offer(const char *job_id, const struct connection *connection);
 /* Takes one caller from it. True if that was a login which has used the ticket. */
 bool ticket_was_used(int listener);
 
-/* Whether the job's owner holds a ticket to it for the connection. With `use`, the holder is told that it may go. */
-bool ticket_exists(const struct job *job, const struct connection *connection, bool use);
+/* Whether the user holds a ticket to the job for the connection. With `use`, the holder is told that it may go. */
+bool ticket_exists(const char *job_id, uid_t uid, const struct connection *connection, bool use);

@@ -104,9 +104,10 @@ struct scheduler {
 	char node[128];
 	char config[PATH_SIZE];
 	char spool[PATH_SIZE];
-	char own_resources[256]; /* what the daemon was told that the node has, apart from the configuration */
-	bool must_adopt_first;   /* what it does to an adopted process has to be done before that forks */
-	pid_t daemon;            /* 0 if it is not running */
+	char own_resources[256];  /* what the daemon was told that the node has, apart from the configuration */
+	bool must_adopt_first;    /* what it does to an adopted process has to be done before that forks */
+	bool starts_under_keeper; /* the site's script for a job's start is run by the job's keeper */
+	pid_t daemon;             /* 0 if it is not running */
 	uint64_t daemon_started;
 	struct gpu_batch *batch; /* or NULL */
 };

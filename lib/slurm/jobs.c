@@ -30,7 +30,42 @@ static bool is_suspended(const struct job *job)
 	return slurm_job_cgroups(job, &cgroups, &unused) == 0 && cgroups_frozen(&cgroups.logins);
 }
 
-static int add_answers(const struct steps *steps, uid_t uid, struct jobs *jobs)
+/* The jobs whose Prolog is a child of that process. Slurm builds its environment, so a user cannot forge it. */
+static int add_prologs(pid_t parent, uid_t uid, struct jobs *jobs)
+{
+	CLEANUP(pids_free) struct pids children = {0};
+	int r = pids_of_children(parent, &children);
+
+	FOR_EACH(child, &children) {
+		CLEANUP(strings_free) struct strings environment = {0};
+		struct job job = {.state = JOB_STARTING};
+		uint64_t owner;
+
+		if (r < 0 || process_strings(*child, "environ", &environment) < 0)
+			continue;
+		const char *context = environment_find(&environment, "SLURM_SCRIPT_CONTEXT");
+		const char *id = environment_find(&environment, "SLURM_JOB_ID");
+		const char *owner_text = environment_find(&environment, "SLURM_JOB_UID");
+		if (!context || !id || !owner_text || !text_equal(context, "prolog_slurmd") ||
+		    text_to_number(owner_text, UINT32_MAX, &owner) < 0 || TEXT_COPY(job.id, id) < 0)
+			continue;
+		job.uid = (uid_t)owner;
+		if (is_wanted(job.uid, uid) && !jobs_find(jobs, job.id))
+			r = jobs_add(jobs, &job);
+	}
+	return r;
+}
+
+/* Under RunInJob the step says "running" before it runs the Prolog, which may be resetting the GPUs. */
+static bool is_in_prolog(const struct scheduler *scheduler, const struct job *job)
+{
+	CLEANUP(jobs_free) struct jobs starting = {0};
+
+	return scheduler->starts_under_keeper && add_prologs(job->keeper, ANY_USER, &starting) == 0 &&
+	       starting.count > 0;
+}
+
+static int add_answers(const struct scheduler *scheduler, const struct steps *steps, uid_t uid, struct jobs *jobs)
 {
 	FOR_EACH(step, steps) {
 		struct job job = {.uid = step->uid, .state = step->state};
@@ -48,6 +83,8 @@ static int add_answers(const struct steps *steps, uid_t uid, struct jobs *jobs)
 		}
 		if (job.state == JOB_RUNNING && is_suspended(&job))
 			job.state = JOB_SUSPENDED;
+		if (job.state == JOB_RUNNING && is_in_prolog(scheduler, &job))
+			job.state = JOB_STARTING;
 		if (jobs_add(jobs, &job) < 0)
 			return -ENOMEM;
 	}
@@ -71,7 +108,7 @@ static int add_extern_steps(const struct scheduler *scheduler, struct steps *ste
 			(step->is_new && !step->gone && !(step->was_silent && step->uid == ANY_USER));
 	if (news || steps->new_stamp)
 		steps_remember(scheduler, steps);
-	return add_answers(steps, uid, jobs);
+	return add_answers(scheduler, steps, uid, jobs);
 }
 
 static int add_uncontained(const struct scheduler *scheduler, const struct steps *externs, uid_t uid,
@@ -88,33 +125,7 @@ static int add_uncontained(const struct scheduler *scheduler, const struct steps
 	}
 	if (r == 0)
 		r = steps_ask(scheduler->spool, &steps, uid, deadline);
-	return r < 0 ? r : add_answers(&steps, uid, jobs);
-}
-
-/* While a job's Prolog runs it has no step yet. slurmd builds that environment, so a user cannot forge it. */
-static int add_prologs(pid_t slurmd, uid_t uid, struct jobs *jobs)
-{
-	CLEANUP(pids_free) struct pids children = {0};
-	int r = pids_of_children(slurmd, &children);
-
-	FOR_EACH(child, &children) {
-		CLEANUP(strings_free) struct strings environment = {0};
-		struct job job = {.state = JOB_STARTING};
-		uint64_t owner;
-
-		if (r < 0 || process_strings(*child, "environ", &environment) < 0)
-			continue;
-		const char *context = environment_find(&environment, "SLURM_SCRIPT_CONTEXT");
-		const char *id = environment_find(&environment, "SLURM_JOB_ID");
-		const char *owner_text = environment_find(&environment, "SLURM_JOB_UID");
-		if (!context || !id || !owner_text || !text_equal(context, "prolog_slurmd") ||
-		    text_to_number(owner_text, UINT32_MAX, &owner) < 0 || TEXT_COPY(job.id, id) < 0)
-			continue;
-		job.uid = (uid_t)owner;
-		if (is_wanted(job.uid, uid) && !jobs_find(jobs, job.id))
-			r = jobs_add(jobs, &job);
-	}
-	return r;
+	return r < 0 ? r : add_answers(scheduler, &steps, uid, jobs);
 }
 
 int slurm_find_jobs(const struct scheduler *scheduler, uid_t uid, struct deadline deadline, struct jobs *ret,

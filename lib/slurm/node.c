@@ -12,13 +12,13 @@
 
 #define CONFIGLESS_DIR "/run/slurm/conf"
 #define MEMO_FILE STATE_DIR "/slurmd"
-#define MEMO_FORMAT 0x6d656d32
+#define MEMO_FORMAT 0x6d656d33
 
 /* What was found for one run of slurmd. It keeps slurm.conf, which can be long, off the path of a login. */
 struct memo {
 	uint32_t format;
 	uint8_t node_was_given, config_was_given; /* not bool, for which a damaged file could hold no valid value */
-	uint8_t accounts_by_cgroup, sets_limits;
+	uint8_t accounts_by_cgroup, sets_limits, prolog_in_job;
 	char node[128], config[PATH_SIZE], spool[PATH_SIZE], gres[256];
 	pid_t daemon;
 	uint64_t daemon_started;
@@ -42,7 +42,7 @@ static int note_line(const struct config_line *line, void *context, struct error
 {
 	struct search *search = context;
 	struct memo *memo = search->memo;
-	const char *spool = config_value(line, "SlurmdSpoolDir");
+	const char *spool = config_value(line, "SlurmdSpoolDir"), *flags = config_value(line, "PrologFlags");
 	const char *gatherer = config_value(line, "JobAcctGatherType"),
 		   *launch = config_value(line, "LaunchParameters");
 
@@ -50,6 +50,8 @@ static int note_line(const struct config_line *line, void *context, struct error
 		(void)TEXT_COPY(memo->spool, spool);
 	if (gatherer)
 		memo->accounts_by_cgroup = strcasestr(gatherer, "cgroup") != NULL;
+	if (flags)
+		memo->prolog_in_job = strcasestr(flags, "RunInJob") != NULL;
 	if (launch)
 		memo->sets_limits = strcasestr(launch, "ulimit_pam_adopt") != NULL;
 	if (!text_equal_nocase(line->items[0].key, "NodeName"))
@@ -205,6 +207,7 @@ int slurm_open(struct scheduler *ret, const struct scheduler_options *options, s
 		.name = "slurm",
 		.job_variable = "SLURM_JOB_ID",
 		.must_adopt_first = memo.accounts_by_cgroup || memo.sets_limits,
+		.starts_under_keeper = memo.prolog_in_job,
 		.daemon = memo.daemon,
 		.daemon_started = memo.daemon_started,
 	};

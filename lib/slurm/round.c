@@ -7,7 +7,8 @@
 
 #define AT_ONCE 256 /* well within sshd's limit on descriptors */
 
-/* A step of unknown owner gets less time once the user is known to have a job, and if it has been silent before. */
+/* A step gets less time once the user is known to have another job, if it may not be theirs, and if it was silent. */
+#define SIBLING_MILLISECONDS 700
 #define STRANGER_MILLISECONDS 300
 #define STUCK_MILLISECONDS 500
 #define STUCK_STRANGER_MILLISECONDS 50
@@ -71,7 +72,9 @@ static int patience_with(const struct step *step, bool user_has_job)
 {
 	if (step->was_silent)
 		return user_has_job ? STUCK_STRANGER_MILLISECONDS : STUCK_MILLISECONDS;
-	return user_has_job && step->uid == ANY_USER ? STRANGER_MILLISECONDS : STEPD_PATIENCE_MILLISECONDS;
+	if (!user_has_job)
+		return STEPD_PATIENCE_MILLISECONDS;
+	return step->uid == ANY_USER ? STRANGER_MILLISECONDS : SIBLING_MILLISECONDS;
 }
 
 static int round_run(const char *spool, struct round *round, uid_t uid, struct deadline deadline)

@@ -160,5 +160,22 @@ def test_retrying_client_does_not_get_its_address_shut_out(node):
     assert not root_is_shut_out_after_retries()
     assert node.log("pam_gpu_adopt").count("result=refused") == 6
     assert "user@1001" not in node.log()
+    assert node.ssh("bob", None, "-N").returncode == 255
     node.use_stock_stack("account required pam_slurm_adopt.so")
     assert root_is_shut_out_after_retries()
+
+
+@pytest.mark.core
+@pytest.mark.own_site
+def test_login_is_not_let_into_a_job_that_runs_its_own_prolog(node):
+    if node.suite.slurm < (24, 5):
+        pytest.skip("RunInJob came with Slurm 24.05")
+    node.configure(Site(slurm=SLOW_PROLOG.slurm | {"PrologFlags": "RunInJob"}, files=SLOW_PROLOG.files))
+    job = node.submit("alice", "--gres=gpu:1")
+    try:
+        node.until("[ -e /run/lab/prolog ]")
+        assert f"job {job} is still starting" in node.refusal("alice")
+    finally:
+        node.sh("touch /run/lab/go")
+    node.until(f"[ -e /run/lab/{job}.started ]")
+    assert node.opens("alice") == "nvidia0"

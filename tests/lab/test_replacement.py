@@ -223,6 +223,7 @@ def test_enable_beside_pam_slurm_adopt_only_logs_under_enforce_no(node):
     assert node.opens("alice") == ALL_GPUS
     assert node.audit()["result"] == "would-adopt"
     assert "Access denied by pam_slurm_adopt" in node.refusal("bob")
+    assert "Once enforce=no is taken out:" in node.sh("gpu-adopt enable --dry-run")
 
 
 @pytest.mark.site(Site(slurm={"PrologFlags": ""}))

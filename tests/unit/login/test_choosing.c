@@ -63,20 +63,20 @@ TEST(test_ticket_is_for_one_user_job_and_connection)
 	assert_ok(connection_parse("192.0.2.9 50000 192.0.2.1 22", &connection));
 	assert_ok(connection_parse("192.0.2.9 50001 192.0.2.1 22", &next));
 	int listener = ticket_offer(job.id, &connection);
-	assert_true(ticket_exists(&job, &connection, false));
+	assert_true(ticket_exists(job.id, job.uid, &connection, false));
 	assert_false(ticket_was_used(listener));
-	assert_true(ticket_exists(&job, &connection, true));
+	assert_true(ticket_exists(job.id, job.uid, &connection, true));
 	assert_int_equal(ticket_was_used(listener), getuid() == 0);
 
-	assert_false(ticket_exists(&job, &next, true));
+	assert_false(ticket_exists(job.id, job.uid, &next, true));
 	other = job;
 	other.uid++;
-	assert_false(ticket_exists(&other, &connection, true));
+	assert_false(ticket_exists(other.id, other.uid, &connection, true));
 	other = job;
 	other.id[0] = 'x';
-	assert_false(ticket_exists(&other, &connection, true));
+	assert_false(ticket_exists(other.id, other.uid, &connection, true));
 	close(listener);
-	assert_false(ticket_exists(&job, &connection, true));
+	assert_false(ticket_exists(job.id, job.uid, &connection, true));
 }
 
 TEST(test_node_is_known_by_the_names_of_its_interfaces)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "doctor/pam_walk.h"
 #include "scratch.h"
 
 static struct error error;
@@ -104,6 +105,42 @@ static void test_endless_input_is_refused(void **state)
 	assert_int_equal(has_session_line(), -EINVAL);
 }
 
+static bool refusal_holds(void)
+{
+	CLEANUP(pam_stack_free) struct pam_stack stack = {0};
+
+	assert_ok(pam_stack_read(&stack, &(struct pam_source){in_image(""), "sshd", NULL}, "session", &error));
+	return pam_refusal_holds(&stack);
+}
+
+static void test_refusal_is_left_only_to_a_session_line_that_holds(void **state)
+{
+	const char *const leaky[] = {
+		"session optional " PAM_OUR_MODULE "\nsession required pam_unix.so\n",
+		"session sufficient pam_localuser.so\nsession required " PAM_OUR_MODULE "\n",
+		"session [success=ok default=1] x.so\nsession required " PAM_OUR_MODULE "\nsession required y.so\n",
+		"session required " PAM_OUR_MODULE " fence-only\n",
+		"session required pam_deny.so\n",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < LENGTH(leaky); i++) {
+		put(SSHD, "%s", leaky[i]);
+		assert_false(refusal_holds());
+	}
+	put(SSHD, "session required " PAM_OUR_MODULE " fence-only\n");
+	assert_int_equal(has_session_line(), 0);
+
+	put(SSHD, "session required " PAM_OUR_MODULE "\n");
+	assert_true(refusal_holds());
+	put_debian("");
+	gpu_adopt("enable", 0);
+	assert_true(refusal_holds());
+	put_el("");
+	gpu_adopt("enable", 0);
+	assert_true(refusal_holds());
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +148,7 @@ int main(void)
 		SCRATCH_TEST(test_included_entries_know_their_file_and_line),
 		SCRATCH_TEST(test_session_line_is_found_only_where_libpam_would_run_it),
 		SCRATCH_TEST(test_absolute_link_stays_in_the_image),
+		SCRATCH_TEST(test_refusal_is_left_only_to_a_session_line_that_holds),
 		SCRATCH_TEST(test_endless_input_is_refused),
 	};
 
