@@ -52,11 +52,10 @@ def test_hanging_helper_is_killed_at_the_deadline(node):
 @pytest.mark.parametrize("how", ["kill", "hang"])
 def test_prepare_job_fails_at_each_step(node, how):
     trial = Trial(node)
-    refusals = 0
     for step in count(1):
         job = node.job("alice")
         trial.tamper("prepare-job", how, step)
-        refusals += not trial.confined_or_refused("alice", "nvidia0", "/prepare-job")
+        got_in = trial.confined_or_refused("alice", "nvidia0", "/prepare-job")
         trial.mend()
         # Either way the helper ends up killed. Its work is then taken up again, or else left to be swept up.
         if how == "hang":
@@ -64,7 +63,7 @@ def test_prepare_job_fails_at_each_step(node, how):
         node.cancel(job)
         if not was_tampered(node):
             break
-    assert refusals >= 5
+    assert got_in and step > 5
     trial.nothing_is_left()
 
 

@@ -9,6 +9,7 @@
 #include <linux/bpf.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -75,8 +76,12 @@ static const char *run_to(pid_t pid, unsigned step)
 static void trace_self(unsigned step, bool kills)
 {
 	const pid_t pid = getpid();
+	cpu_set_t one = {0};
 	int attached[2];
 
+	/* The two take turns at each system call, and under emulation waking another CPU is slow. */
+	CPU_SET((size_t)sched_getcpu(), &one);
+	(void)sched_setaffinity(0, sizeof(one), &one);
 	if (pipe(attached) < 0)
 		err(1, "pipe");
 	if (fork() != 0) {
