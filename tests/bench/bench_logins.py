@@ -30,7 +30,7 @@ def start_table(node: Node, title: str) -> None:
 
 
 def report(case: str, costs: dict[str, Cost]) -> None:
-    row(case, *(costs[stack].milliseconds if stack in costs else "" for stack in MODULES),
+    row(case, *(f"{costs[stack].milliseconds:.1f}" if stack in costs else "" for stack in MODULES),
         costs["theirs"].milliseconds / costs["ours"].milliseconds)
 
 

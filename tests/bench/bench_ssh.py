@@ -35,7 +35,7 @@ def bench_ssh(node: Node) -> None:
         for stack in ["theirs", "ours"] * rounds:
             node.sh(f"cp /root/{stack} /etc/pam.d/sshd; sleep {0.1 if at_once == 1 else 3}")
             times[stack].append(seconds_of(lambda: log_in(node, at_once)) * 1000)
-        theirs, ours = map(median, times.values())
+        theirs, ours = median(times["theirs"]), median(times["ours"])
         row(str(at_once), f"{theirs:.0f}", f"{ours:.0f}", f"{theirs / ours:.2f}")
 
 
