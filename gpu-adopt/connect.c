@@ -49,9 +49,10 @@ static int find_job(const struct scheduler *scheduler, const char *word, struct 
 	r = naming_find(&jobs, word, &job, error);
 	if (r == -ENOENT && dot && TEXT_FORMAT(stem, "%.*s", (int)(dot - word), word) == 0)
 		r = naming_find(&jobs, stem, &job, error);
-	if (r == 0)
-		*ret = *job;
-	return r;
+	if (r < 0)
+		return r;
+	*ret = *job;
+	return 0;
 }
 
 static int await_job(const struct scheduler *scheduler, const char *word, struct listing *ret, struct error *error)

@@ -388,8 +388,9 @@ int pam_plan_fence(struct pam_plan *plan, const char *root, const char *service,
 		return 0;
 	/* The files that it includes are left alone: blocks in them are sshd's. */
 	int r = pam_stack_read(now, &editor.source, types[PHASE_SESSION], error);
-	if (r == 0)
-		r = load_file(&editor, now->files.items[0]);
+	if (r < 0 || now->files.count == 0)
+		return r;
+	r = load_file(&editor, now->files.items[0]);
 	editor.source.drafts = &editor.drafts;
 	if (r == 0 && wanted)
 		r = place_fence(&editor);

@@ -36,8 +36,8 @@ TEST(test_clients_socket_is_found_only_if_it_is_here)
 	CLEANUP(close_fd) int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(address);
 	struct connection connection;
-	struct stat status;
-	uint64_t inode;
+	struct stat status = {0};
+	uint64_t inode = 0;
 
 	assert_ok(bind(listener, (struct sockaddr *)&address, size) || listen(listener, 1) ||
 		  getsockname(listener, (struct sockaddr *)&address, &size) ||
