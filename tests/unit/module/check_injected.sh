@@ -5,7 +5,7 @@ set -eu
 export LC_ALL=C
 
 cannot_fail='
-	_exit prctl free globfree qsort feof dirfd time mktime clock_gettime uname getpid getuid geteuid signal sigprocmask
+	_exit prctl free globfree qsort feof dirfd time timegm clock_gettime uname getpid getuid geteuid signal sigprocmask
 	sigemptyset sigfillset inet_ntop inet_pton bcmp bsearch memchr memcmp memcpy memmem memmove memset
 	snprintf vsnprintf strcasecmp strcasestr strchr strcmp strcspn strerror_r strlen strncasecmp strncmp strnlen strpbrk
 	strptime strrchr strsep strspn strstr strtoul strverscmp tolower pam_get_item pam_getenv'
