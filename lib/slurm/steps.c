@@ -64,7 +64,7 @@ static bool has_settled(int64_t time)
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return nanoseconds(now) - time >= SETTLED_NANOSECONDS;
+	return time <= nanoseconds(now) - SETTLED_NANOSECONDS;
 }
 
 /* NULL if nothing whole has been kept. */
