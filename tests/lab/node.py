@@ -97,6 +97,8 @@ class Node(Machine):
                        (LAB / "guest" / tool).read_text(), "755")
         self.sh("""set -e
             install -d -m 1777 /run/lab
+            # GnuPG came with the build tools, and slows the start of every user's systemd.
+            rm -f /etc/systemd/user/*.wants/{gpg,dirmngr,keyboxd}* /usr/lib/systemd/user-environment-generators/*gpg*
             cp -r /etc/pam.d /root/pam.d
             cp /etc/pam.d/sshd /root/stock-sshd
             options=/etc/ssh/sshd_config.d/lab.conf
