@@ -12,7 +12,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "core: runs on every suite even without --all")
-    config.addinivalue_line("markers", "slow: runs only with --all")
+    config.addinivalue_line("markers", "usual: runs on bookworm even without --all")
     config.addinivalue_line("markers", "site(Site): the Slurm configuration that the test begins with")
     config.addinivalue_line("markers", "own_site: the test configures Slurm itself")
 

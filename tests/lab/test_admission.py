@@ -20,6 +20,7 @@ def test_user_with_no_job_is_refused_and_told_why(node, method):
     assert (audit["user"], audit["result"], audit["reason"]) == ("alice", "refused", "no-job")
 
 
+@pytest.mark.usual
 def test_session_phase_decides_afresh(node):
     node.use_stock_stack("session required pam_gpu_adopt.so")
     assert "no active jobs" in node.refusal("alice")
@@ -32,6 +33,7 @@ def test_account_line_alone_refuses_and_names_the_missing_line(node):
     assert node.opens("root") == node.opens("admin") == ALL_GPUS
 
 
+@pytest.mark.usual
 @pytest.mark.site(SLOW_PROLOG)
 def test_starting_job_is_waited_for_briefly(node):
     job = node.submit("alice", "--gres=gpu:1")
@@ -72,7 +74,7 @@ def test_job_with_no_extern_step_is_named(node):
     assert "no active jobs" in node.refusal("bob")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_another_users_stopped_step_delays_nobody(node):
     seen = node.job("bob")
     node.job("alice")
@@ -83,7 +85,7 @@ def test_another_users_stopped_step_delays_nobody(node):
     assert f"the slurmstepd of job {seen} does not answer" in node.refusal("bob")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_login_is_refused_if_the_kernel_would_open_a_foreign_gpu(node):
     job = node.job("alice")
     node.run("alice", "true")
@@ -102,7 +104,7 @@ def test_login_that_cannot_be_confined_is_let_in_if_the_site_says_so(node):
     assert "/user.slice/" in node.run("alice", "cat /proc/self/cgroup")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_root_and_admins_get_in_whatever_is_broken(node):
     node.job("alice")
     node.settings("enforce = perhaps\n")

@@ -15,7 +15,7 @@ from trial import Trial
 HOG = "python3 -c 'bytearray(b\"x\") * (%d << 20)'"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_pam_slurm_adopt_on_a_stock_stack_opens_every_gpu(node):
     node.use_stock_stack("account required pam_slurm_adopt.so")
     node.job("alice")
@@ -49,7 +49,6 @@ def test_the_two_plain_lines_work(node):
     assert "no active jobs" in node.refusal("bob")
 
 
-@pytest.mark.core
 def test_job_without_gpus_opens_none(node):
     node.job("alice", gpus=0)
     assert node.run("alice", "echo \"[$(opens)] [${CUDA_VISIBLE_DEVICES-unset}]\"") == "[] []"
@@ -60,7 +59,7 @@ def test_control_node_stays_open(node):
     assert "No such device" in node.ssh("alice", ": <>/dev/nvidiactl").stderr
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_cpu_and_memory_limits_hold_and_the_login_is_killed_first(node):
     # The job is the larger of the two, so the kernel would otherwise choose it.
     job = node.job("alice", options="--mem=200",
@@ -95,7 +94,6 @@ def test_slurm_knows_the_login(node):
     assert re.search(rf"^{pid} +{job} +(extern|4294967292)", listing, re.MULTILINE)
 
 
-@pytest.mark.core
 def test_limits_survive_a_daemon_reload(node):
     node.job("alice")
     with ThreadPoolExecutor() as pool:
@@ -108,7 +106,7 @@ def test_limits_survive_a_daemon_reload(node):
         assert login.result() == "nvidia0\n1\n137"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_runtime_directory_is_private_capped_and_goes_with_the_job(node):
     job = node.job("alice")
     directory = f"/run/gpu-adopt/users/1000/{job}"
@@ -136,13 +134,12 @@ def test_what_a_killed_watcher_leaves_is_swept_up(node):
     node.until(f"[ \"$(ls /run/gpu-adopt/runtime /run/gpu-adopt/jobs | grep -x '[0-9][0-9]*' | uniq)\" = {other} ]", 10)
 
 
-@pytest.mark.core
 def test_interactive_login_is_told_its_job(node):
     job = node.job("alice", gpus=2, options="--mem=1G")
     assert node.greeting("alice") == [f"You are in job {job} with GPUs 0,1, 1 CPU, 1 GiB of memory."]
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_commands_and_copies_see_no_extra_byte(node, tmp_path):
     node.job("alice")
     for method in ("publickey", "password", "keyboard-interactive"):
@@ -161,7 +158,6 @@ def test_commands_and_copies_see_no_extra_byte(node, tmp_path):
     assert (tmp_path / "by-rsync").read_bytes() == (tmp_path / "by-sftp").read_bytes() == data
 
 
-@pytest.mark.core
 def test_srun_runs_in_the_job_while_sbatch_and_salloc_start_new_ones(node):
     job = node.job("alice")
     report = "bash -c 'echo $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES $(opens)'"
@@ -174,7 +170,7 @@ def test_srun_runs_in_the_job_while_sbatch_and_salloc_start_new_ones(node):
     assert node.sh("cat /run/lab/new") == f"{int(job) + 2} 0,1,2 nvidia1 nvidia2 nvidia3"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_logins_racing_scancel_leave_nothing(node):
     trial = Trial(node)
     job = node.job("alice")

@@ -11,7 +11,7 @@ WHERE = "echo $SLURM_JOB_ID $(opens)"
 HOG = "python3 -c 'bytearray(b\"x\") * (300 << 20)'"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_of_several_jobs_the_one_in_use_is_taken_else_the_newest(node):
     node.job("alice")
     second = node.job("alice")
@@ -32,7 +32,7 @@ def test_newest_goes_by_start_and_not_by_number(node):
     assert node.run("alice", "echo $SLURM_JOB_ID") == early
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_connection_from_a_job_on_this_node_lands_in_it_whatever_was_chosen(node):
     first = node.job("alice", script=f"""until [ -e go ]; do sleep 0.2; done
         for host in node1 ::1; do ssh $host '{WHERE}'; done >where; mv where where.done; exec sleep 1000""")
@@ -43,6 +43,7 @@ def test_connection_from_a_job_on_this_node_lands_in_it_whatever_was_chosen(node
     assert node.audit()["why"] == "source"
 
 
+@pytest.mark.usual
 def test_use_holds_until_it_is_cleared_or_that_job_ends(node):
     first = node.job("alice", options="--job-name='my notebook'")
     second = node.job("alice")
@@ -85,7 +86,7 @@ def test_admins_use_none_gives_an_audited_shell_outside_the_job(node):
     assert node.opens("admin") == "nvidia0"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_status_shows_jobs_and_servers(node):
     first = node.job("alice", options="--mem=300 --time=90 --job-name=$'a\\e[2J\\njob 9'")
     second = node.job("alice", gpus=2, options="--job-name=train --time=3-0")

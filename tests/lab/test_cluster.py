@@ -41,6 +41,7 @@ def asked(node2):
     return node2.sh("touch /run/lab/asked; cat /run/lab/asked; rm /run/lab/asked").split()
 
 
+@pytest.mark.usual
 def test_open_mpi_over_plain_ssh_lands_in_the_job_that_launched_it(node2, node):
     node.job("bob", options="--nodelist=node1")
     rank = "echo $(hostname) $(gpu-adopt status | grep -o in.job.[0-9]*) $(opens) >>/run/lab/ranks; exec sleep 1001"

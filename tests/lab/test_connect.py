@@ -15,7 +15,7 @@ def client(node):
         yield client
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_two_aliases_reach_two_jobs_at_once_whatever_the_login_method(node, client):
     first = node.job("alice", options="--job-name=Dev")
     second = node.job("alice")

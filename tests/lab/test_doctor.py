@@ -65,6 +65,7 @@ def test_trial_of_a_user_with_no_job_and_of_an_admin(node):
     assert 'there is no user "nobody-here"' in node.attempt("gpu-adopt doctor --user nobody-here").stderr
 
 
+@pytest.mark.usual
 def test_pam_slurm_adopt_on_a_stock_stack_is_explained_and_mended(node):
     node.job("alice")
     node.use_stock_stack(SLURMS)
@@ -122,7 +123,6 @@ def test_line_that_sshd_rejects(node):
     assert cure(node, "sshd.config", "warning")["file"] == SSHD_OPTIONS
 
 
-@pytest.mark.core
 def test_penalties_for_a_gate_in_the_account_phase(node):
     if not node.attempt("ls /usr/lib/openssh/sshd-session").stdout:
         pytest.skip("OpenSSH has penalties from 9.8")
@@ -163,6 +163,7 @@ def test_host_with_no_slurmd(node):
     cure(node, "slurm.slurmd-down", "warning")
 
 
+@pytest.mark.usual
 def test_health_check_drains_on_a_fault_and_undoes_only_its_own_drain(node):
     def state():
         return node.sh(f"env -i SLURMD_NODENAME=node1 {HEALTH_CHECK}; sinfo --noheader --format='%t %E' | tr -d '*'")

@@ -31,7 +31,6 @@ def impersonate(trial, job):
     node.until("[ -e /run/lab/impostor ]")
 
 
-@pytest.mark.slow
 def test_stopped_step_keeps_out_only_its_owner_and_only_meanwhile(node):
     trial = Trial(node)
     own, other = node.job("alice"), node.job("bob")
@@ -48,6 +47,7 @@ def test_stopped_step_keeps_out_only_its_owner_and_only_meanwhile(node):
     trial.nothing_is_left()
 
 
+@pytest.mark.usual
 def test_step_that_answers_garbage_keeps_out_only_its_owner(node):
     trial = Trial(node)
     own, other = node.job("alice"), node.job("bob")
@@ -63,7 +63,6 @@ def test_step_that_answers_garbage_keeps_out_only_its_owner(node):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 def test_step_that_goes_wrong_in_the_midst_of_a_login(node):
     trial = Trial(node)
     job = node.job("alice")
@@ -119,7 +118,6 @@ def test_running_jobs_take_their_first_logins_without_slurmd_and_slurmctld(node)
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 def test_logins_go_on_while_slurmd_and_slurmctld_restart_again_and_again(node):
     trial = Trial(node)
     jobs = {user: node.job(user) for user in ("alice", "bob", "carol")}
@@ -166,7 +164,6 @@ def test_hung_bus_delays_no_login_of_ours_and_refuses_a_timed_job(node):
     node.sh("! test -e /run/lab/ran")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["dbus", "systemd-logind"])
 def test_login_that_pam_systemd_gave_up_on_stays_in_its_job_when_logind_wakes(node, unit):
     trial = Trial(node)

@@ -37,6 +37,7 @@ def test_helper_that_is_killed_takes_along_the_one_that_it_waits_for(node):
     trial.nothing_is_left()
 
 
+@pytest.mark.usual
 def test_hanging_helper_is_killed_at_the_deadline(node):
     trial = Trial(node)
     job = node.job("alice")
@@ -48,7 +49,6 @@ def test_hanging_helper_is_killed_at_the_deadline(node):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["kill", "hang"])
 def test_prepare_job_fails_at_each_step(node, how):
     trial = Trial(node)
@@ -67,7 +67,6 @@ def test_prepare_job_fails_at_each_step(node, how):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 def test_watch_job_is_killed_at_each_step(node):
     trial = Trial(node)
     for step in count(1):
@@ -85,7 +84,6 @@ def test_watch_job_is_killed_at_each_step(node):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 def test_next_job_cleans_up_for_a_watcher_that_hangs(node):
     trial = Trial(node)
     job = node.job("alice")
@@ -98,7 +96,6 @@ def test_next_job_cleans_up_for_a_watcher_that_hangs(node):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["", HANG, "kill -KILL $$"], ids=["missing", "hanging", "killed"])
 def test_next_rule_chooses_the_job_if_find_source_fails(node, fault):
     trial = Trial(node)
@@ -110,7 +107,6 @@ def test_next_rule_chooses_the_job_if_find_source_fails(node, fault):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 @pytest.mark.site(UNCONSTRAINED)
 @pytest.mark.parametrize("fault", ["", HANG, "kill -KILL $$"], ids=["missing", "hanging", "killed"])
 def test_no_gpu_opens_if_slurm_query_fails(node, fault):
@@ -121,7 +117,6 @@ def test_no_gpu_opens_if_slurm_query_fails(node, fault):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["", HANG_IN_LOOK_UP, "kill -KILL $$"], ids=["missing", "hanging", "killed"])
 def test_no_user_manager_starts_if_fence_user_fails(node, fault):
     trial = Trial(node)
@@ -155,7 +150,6 @@ def test_login_is_refused_while_our_filter_is_needed_and_the_kernel_refuses_it(n
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["load", "attach"])
 def test_slurms_filter_serves_alone_if_the_kernel_refuses_ours(node, command):
     trial = Trial(node)

@@ -38,6 +38,7 @@ def test_read_only_run_refuses_first_logins_and_only_puts_off_the_cleaning(node)
     trial.nothing_is_left()
 
 
+@pytest.mark.usual
 def test_damaged_record_is_made_anew_and_cleaned_up_after(node):
     trial = Trial(node)
     job = node.job("alice")
@@ -80,7 +81,6 @@ def cgroup_of_logins(node, job, controller):
     return node.sh(f"echo /sys/fs/cgroup$(cut -d: -f3 /proc/{node.keeper(job)}/cgroup)").removesuffix("slurm") + "user"
 
 
-@pytest.mark.slow
 def test_login_to_a_job_at_its_memory_limit_never_costs_the_job(node):
     trial = Trial(node)
     # Of two processes: one that alone is as large as the limit would outscore any login.
@@ -120,7 +120,6 @@ def test_login_to_a_job_at_its_limit_of_processes_is_told_so(node):
     trial.nothing_is_left()
 
 
-@pytest.mark.slow
 def test_traps_in_the_runtime_directory_and_the_choice_catch_nobody(node):
     trial = Trial(node)
     first = node.job("alice", options="--mem=1G")
@@ -143,7 +142,6 @@ def test_traps_in_the_runtime_directory_and_the_choice_catch_nobody(node):
     assert node.sh("cd /run/lab/precious; stat -c %U%a . file; cat file") == "root755\nroot644\nkept"
 
 
-@pytest.mark.slow
 def test_user_who_fills_their_runtime_directories_keeps_out_only_themselves(node):
     trial = Trial(node)
     first = node.job("alice", options="--mem=1G")
@@ -157,6 +155,7 @@ def test_user_who_fills_their_runtime_directories_keeps_out_only_themselves(node
     trial.nothing_is_left()
 
 
+@pytest.mark.usual
 def test_escapes_and_newlines_in_a_jobs_name_reach_no_terminal_and_no_log(node):
     trial = Trial(node)
     name = r"x\033]0;title\007\033[2J\r\nuser=root result=adopted\n\302\233\377\"\\"

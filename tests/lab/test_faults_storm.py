@@ -63,6 +63,7 @@ def outcome(login, runs):
     return "killed with its job"
 
 
+@pytest.mark.usual
 def test_storm_of_logins_is_confined_or_refused_and_leaves_nothing(node):
     trial = Trial(node)
     node.job("bob")

@@ -93,6 +93,7 @@ def test_unit_that_starts_at_login_is_fenced_from_its_first_instant(node):
     assert reported(node, "login") == ALL_GPUS
 
 
+@pytest.mark.usual
 def test_cron_runs_users_jobs_inside_the_fence_and_system_accounts_as_before(node):
     def run_cron(*users):
         # @reboot spares the wait for the next minute.
@@ -116,7 +117,7 @@ def test_users_timed_job_does_not_run_if_it_cannot_be_fenced(node):
     node.sh("! test -e /run/lab/alice.report")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_fence_has_one_budget_that_survives_a_reload_and_spares_admins(node):
     hog = "python3 -c 'x = bytearray(b\"x\") * (200 << 20)'"
     node.settings("fence_memory = 150M\nfence_cpus = 0.5")
@@ -132,7 +133,7 @@ def test_fence_has_one_budget_that_survives_a_reload_and_spares_admins(node):
     assert reported(node, "admin") == ALL_GPUS
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_enable_names_what_it_would_fence_and_kills_nothing_and_disable_lifts_it(node):
     node.use_stock_stack()
     node.settings("fence_memory = 64M")

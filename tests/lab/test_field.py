@@ -43,7 +43,6 @@ def test_plain_proxy_jump_is_confined_and_forwards_as_an_ide_needs(node):
             assert tunnel.stdout.readline().startswith("SSH-2.0-")
 
 
-@pytest.mark.slow
 def test_ssh_server_under_another_service_name_is_found_open_and_then_confined(node):
     node.job("alice")
     # Before 9.8 the service is the program's name.

@@ -27,7 +27,6 @@ def test_login_is_confined_without_constrain_devices(node):
     assert node.sh(f"cat /run/lab/{job}.out") == ALL_GPUS
 
 
-@pytest.mark.core
 @pytest.mark.site(UNCONSTRAINED)
 def test_our_filter_survives_a_daemon_reload(node):
     node.job("alice")
@@ -50,6 +49,7 @@ def test_no_gpu_opens_while_the_allocation_is_unknown(node):
     assert node.opens("alice") == "nvidia0"
 
 
+@pytest.mark.usual
 @pytest.mark.site(UNCONSTRAINED)
 def test_requeued_job_gets_its_new_gpus(node):
     job = node.job("alice", options="--requeue")
@@ -69,7 +69,7 @@ def test_a_jobs_name_cannot_forge_its_gpus(node):
     assert node.opens("alice") == "nvidia0"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 @pytest.mark.site(WITH_NICS)
 def test_other_resources_stay_denied_and_a_gpu_that_slurm_omits_is_closed(node):
     node.job("alice", gpus=0, options="--gres=gpu:1,nic:1", script="opens >/run/lab/job; exec sleep 1000")
@@ -111,6 +111,7 @@ def test_login_gets_the_gpus_that_the_job_has_on_this_node(node):
     assert node.opens("alice") == "nvidia2"
 
 
+@pytest.mark.usual
 @pytest.mark.own_site
 def test_login_opens_one_of_56_mig_instances(node):
     if node.suite.slurm < (21, 8):

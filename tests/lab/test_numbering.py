@@ -55,7 +55,7 @@ def compare_with_slurm(node, ours):
     assert {gpu["index"]: gpu["files"] for gpu in ours} == slurms
 
 
-@pytest.mark.parametrize("seed", [pytest.param(1, marks=pytest.mark.core), 2, 3, 4])
+@pytest.mark.parametrize("seed", [pytest.param(1, marks=pytest.mark.usual), 2, 3, 4])
 @pytest.mark.own_site
 def test_numbering_without_autodetect(node, seed):
     node.configure(random_site(seed + 100 * node.suite.slurm[0]))

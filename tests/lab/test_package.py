@@ -63,6 +63,7 @@ def assert_at_work(node):
     assert node.attempt("gpu-adopt doctor --brief").stdout == "ok\n"
 
 
+@pytest.mark.usual
 def test_packages_change_nothing_until_enabled(debs, fresh):
     node = fresh
     stock = node.sh(STACKS)
@@ -110,7 +111,6 @@ def test_upgrade_and_removal_free_no_login_and_lock_nobody_out(debs, fresh):
     node.until(f"[ ! -e /run/gpu-adopt/users/1000 ] && [ ! -e /run/gpu-adopt/jobs/{job} ]")
 
 
-@pytest.mark.slow
 def test_removal_restores_every_service_unless_that_would_lock_people_out(debs, fresh):
     node = fresh
     node.sh(f"dpkg --install {DEBS}/{MODULE}_*.deb")
@@ -151,7 +151,6 @@ def test_job_keeps_the_runtime_directory_that_release_0_1_gave_it(node):
     node.until(f"[ ! -e {old} ]")
 
 
-@pytest.mark.slow
 def test_clone_is_built_and_enabled_by_the_commands_of_the_readme(fresh):
     node = fresh
     commands = re.search(r"```sh\n(.*?)```", (node.source / "README.md").read_text(), re.DOTALL)[1].splitlines()

@@ -9,14 +9,16 @@ from node import ALL_GPUS
 from pbs_cluster import CGROUPS, HOME, OURS, StandIn, as_user
 from pbs_real import BIN, CGROUP_V1, INSTALLATION, real_cluster
 
+pytestmark = pytest.mark.usual
+
 HOG = "python3 -Sc 'bytearray(b\"x\") * (%d << 20)'"
 LINGER = "setsid sleep %d </dev/null >/dev/null 2>&1 &"
 
 
-def clusters(*hook_sets, core=(), slow=(), sites=("standin", "real")):
+def clusters(*hook_sets, core=(), sites=("standin", "real")):
     def marks(site, hooks):
         if site == "standin":
-            return [pytest.mark.core] * (hooks in core) + [pytest.mark.slow] * (hooks in slow)
+            return [pytest.mark.core] * (hooks in core)
         return [pytest.mark.skipif(not INSTALLATION, reason="GPU_ADOPT_LAB_PBS names no installation of PBS"),
                 pytest.mark.skipif(CGROUPS in hooks and not CGROUP_V1, reason="OpenPBS's hook needs cgroup v1")]
 
@@ -91,7 +93,7 @@ def test_with_no_hook_a_job_gets_all_gpus_or_none(pbs):
         assert pbs.node.run("alice", "echo [$(opens)]; [ ! -e /run/lab/prepared ]") == "[]"
 
 
-@clusters((OURS,), (CGROUPS, OURS), slow=[(CGROUPS, OURS)])
+@clusters((OURS,), (CGROUPS, OURS))
 def test_our_hook_confines_the_jobs_own_processes_to_disjoint_gpus(pbs):
     script = "opens; echo $CUDA_VISIBLE_DEVICES"
     jobs = {user: pbs.job(user, gpus, spans=False, script=script) for user, gpus in (("alice", 2), ("bob", 1))}
@@ -212,7 +214,6 @@ def test_damaged_file_is_refused_with_its_cause_and_hides_no_other_job(stand_in,
     assert "cut short" in node.sh("gpu-adopt inspect")
 
 
-@pytest.mark.core
 def test_each_layout_of_pbs_cgroups_is_joined_and_a_missing_one_refused(stand_in, node):
     stand_in.use_hooks(CGROUPS)
     layouts = {"alice": stand_in.layout}

@@ -49,6 +49,7 @@ def check_private_tmp(node):
     return job
 
 
+@pytest.mark.usual
 @pytest.mark.own_site
 def test_login_sees_the_jobs_private_tmp(node):
     if node.suite.slurm >= (25, 11):
@@ -79,6 +80,7 @@ def test_login_joins_the_jobs_pid_and_user_namespaces(node):
     assert node.run("alice", "cd /proc/self/ns; readlink mnt pid user") == of_job
 
 
+@pytest.mark.usual
 @pytest.mark.parametrize("gather", ["cgroup", "linux"])
 @pytest.mark.own_site
 def test_login_is_accounted_to_the_extern_step(node, gather):
@@ -99,7 +101,6 @@ def test_login_is_accounted_to_the_extern_step(node, gather):
             node.cancel(job)
 
 
-@pytest.mark.core
 @pytest.mark.site(Site(slurm={"SlurmdSpoolDir": "/var/lib/slurm/slurmd/%n-on-%h"}, cgroup=UNCONSTRAINED.cgroup,
                        node="NodeName=gpu_a.07 NodeHostname=node1",
                        gres_conf="NodeName=node1 Name=gpu File=/dev/nvidia[0-3]\n"
@@ -198,7 +199,7 @@ def test_slurmd_and_sshd_in_a_container_with_no_systemd(node, cgroup_namespace):
         node.until("find /sys/fs/cgroup/pod -depth -type d -delete")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_enable_replaces_pam_slurm_adopt_and_disable_restores_it(node):
     node.use_stock_stack("-account required pam_slurm_adopt.so action_adopt_failure=allow disable_x11=1")
     before = node.sh("sha256sum /etc/pam.d/*")

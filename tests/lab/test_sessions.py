@@ -14,7 +14,7 @@ def written(node, name):
     return node.sh(f"cat /run/lab/{name}")
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_tmux_from_two_jobs_gives_each_its_own(node):
     jobs = [node.job("alice"), node.job("alice")]
     for job in jobs:
@@ -55,6 +55,7 @@ def test_rootless_podman_works_in_one_job_after_another_and_outside(node):
     assert node.run("alice", container) == "nvidia0 nvidia1 nvidia2 nvidia3"
 
 
+@pytest.mark.usual
 def test_ide_reconnects_to_its_server_after_a_second_job_starts(node):
     def terminal():
         port = node.ssh("alice", "bash", "-T", input=(LAB / "guest/ide").read_text()).stdout.split()[-1]

@@ -12,6 +12,7 @@ OPENABLE = Site(cgroup=UNCONSTRAINED.cgroup, gres="gpu:2", gres_conf="Name=gpu F
                 devices={"lab-gpu0": "1 7"})
 
 
+@pytest.mark.usual
 def test_gpus_lists_files_and_holders(node):
     job = node.job("alice", gpus=2)
     gpus = json.loads(node.sh("gpu-adopt gpus --json"))["gpus"]
@@ -44,7 +45,7 @@ def test_asking_about_another_node_does_not_mislead_logins(node):
     assert node.audit()["gpus"] == "0"
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_inspect_shows_limits_logins_and_what_really_opens(node):
     node.job("bob")
     job = node.job("alice", gpus=2, options="--mem=300")
@@ -93,7 +94,7 @@ def test_inspect_names_processes_that_hold_another_jobs_gpu(node):
     assert "carol" in table and "\033" not in table
 
 
-@pytest.mark.core
+@pytest.mark.usual
 def test_run_limits_a_command_and_leaves_nothing(node):
     report = "sh -c 'echo $(id -un) $CUDA_VISIBLE_DEVICES $(opens); setsid sleep 1001 >/dev/null 2>&1 &'"
     assert node.sh(f"gpu-adopt run --gpus 0,2 -- {report}") == "root 0,1 nvidia0 nvidia2"
