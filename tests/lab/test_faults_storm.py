@@ -7,6 +7,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from trial import DEADLINE_MICROSECONDS, Trial
 
 LOGINS = int(os.environ.get("GPU_ADOPT_LAB_LOGINS", 64))
