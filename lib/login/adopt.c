@@ -10,8 +10,9 @@
 #include "login/login.h"
 #include "login/runtime_dir.h"
 
-/* Kept back from the helper, for the move that follows it. */
-#define MOVE_MILLISECONDS 500
+/* Kept back from the helper: for the move that follows it, and for its own last word. */
+#define MOVE_MILLISECONDS 350
+#define WORD_MILLISECONDS 150
 
 /* sshd's two, and a shell. */
 #define LOGIN_PROCESSES 3
@@ -19,17 +20,18 @@
 static int obtain_record(struct login *login, struct error *error)
 {
 	const struct scheduler_options *options = &login->scheduler.options;
+	const struct deadline deadline = deadline_before(login->deadline, MOVE_MILLISECONDS);
 	CLEANUP(free_text) char *output = NULL;
 	char milliseconds[16];
 
 	if (login_is_prepared(login))
 		return 0;
 
-	(void)TEXT_FORMAT(milliseconds, "%d", deadline_left(deadline_before(login->deadline, MOVE_MILLISECONDS)));
+	(void)TEXT_FORMAT(milliseconds, "%d", deadline_left(deadline_before(deadline, WORD_MILLISECONDS)));
 	const char *const argv[] = {
 		HELPER("prepare-job"),     login->job.id, options->node, options->config, milliseconds,
 		options->cgroup_templates, NULL};
-	int r = program_run(argv, NULL, login->deadline, &output, error);
+	int r = program_run(argv, NULL, deadline, &output, error);
 
 	/* If this try failed, what an earlier one left still serves: the kernel is asked about it all the same. */
 	if (record_read_for(&login->job, &login->record) == 0 && login->record.stage != STAGE_BEGUN &&
