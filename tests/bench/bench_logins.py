@@ -59,11 +59,6 @@ def bench_targets(node: Node) -> None:
     one_job = compare(node, "One job")
     report("A refusal", interleave(node, ["theirs", "ours"], "bob", "refused"))
 
-    options = node.sh("findmnt -no FS-OPTIONS /sys/fs/cgroup")
-    node.sh(f"mount -o remount,{options},favordynmods /sys/fs/cgroup")
-    compare(node, "One job, `favordynmods`")
-    node.sh(f"mount --options-mode ignore -o remount,{options} /sys/fs/cgroup")
-
     node.sh("echo 'NodeName=other[1-5000] CPUs=64 RealMemory=500000 State=FUTURE' >>/etc/slurm/slurm.conf")
     compare(node, "5,000 nodes in slurm.conf")
     node.sh("sed -i /^NodeName=other/d /etc/slurm/slurm.conf")
@@ -77,6 +72,15 @@ def bench_targets(node: Node) -> None:
     first_logins(node, "A job's first login")
     node.configure(hooked(UNCONSTRAINED))
     first_logins(node, "The same with slurm-hook")
+
+    # Last, since newer kernels cannot turn it off again.
+    node.configure(Site())
+    node.job("alice")
+    options = node.sh("findmnt -no FS-OPTIONS /sys/fs/cgroup")
+    node.sh(f"mount -o remount,{options},favordynmods /sys/fs/cgroup")
+    compare(node, "One job, `favordynmods`")
+    node.sh(f"mount --options-mode ignore -o remount,{options} /sys/fs/cgroup")
+
     theirs, ours = one_job["theirs"].kibibytes, one_job["ours"].kibibytes
     row("Resident memory, KiB", f"{theirs:.0f}", f"{ours:.0f}", f"{one_job['move'].kibibytes:.0f}", theirs / ours)
 
