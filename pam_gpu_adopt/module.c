@@ -147,7 +147,7 @@ static int decide(struct call *call, int argc, const char **argv)
 	return settings.enforce && verdict != VERDICT_IGNORED ? PAM_SUCCESS : PAM_IGNORE;
 }
 
-/* sshd may run this phase in a fork that then exits, so it only refuses early, and nothing is carried over. */
+/* sshd may run this phase in a fork that then exits, so it only refuses early, and decides nothing for the next. */
 int pam_sm_acct_mgmt(pam_handle_t *pamh, int flags, int argc, const char **argv)
 {
 	return decide(&(struct call){pamh, flags, .start = clock_microseconds()}, argc, argv);
